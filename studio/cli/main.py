@@ -1,0 +1,72 @@
+"""The `vnet-studio` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from studio.cli.status import Status
+
+
+def command_modules() -> dict[str, str]:
+    """By command name. A trailing underscore keeps a module's name clear of Python's keywords."""
+    files = sorted(Path(__file__).with_name("commands").glob("[a-z]*.py"))
+    return {file.stem.rstrip("_").replace("_", "-"): f"studio.cli.commands.{file.stem}" for file in files}
+
+
+def build_parser(only: str | None = None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="vnet-studio",
+        description="Design an Azure network, prove what it allows, review each change, and export Bicep.",
+        epilog="Exit status: 0 fine; 1 the answer is no; 2 bad input; 3 could not be decided.",
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    modules = command_modules()
+    for name in [only] if only in modules else modules:
+        module = import_module(modules[name])
+        text = (module.__doc__ or "").strip()
+        command = commands.add_parser(
+            name, help=text.partition("\n")[0], description=text, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        module.configure(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if argv is None else list(argv)
+    parser = build_parser(arguments[0] if arguments else None)
+    args = parser.parse_args(arguments)
+    if "run" in args:
+        return _run(args)
+    if args.version is True:
+        from importlib.metadata import version
+
+        print(version("vnet-studio"))
+        return Status.FINE
+    parser.print_help(sys.stderr)
+    return Status.BAD_INPUT
+
+
+def _run(args: argparse.Namespace) -> int:
+    from studio.design.errors import InputError, UndecidedError
+
+    try:
+        status = int(args.run(args))
+        sys.stdout.flush()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return Status.BAD_INPUT
+    except UndecidedError as error:
+        print(error, file=sys.stderr)
+        return Status.UNDECIDED
+    except KeyboardInterrupt:
+        return Status.INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has gone. This keeps Python from complaining as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Status.PIPE_CLOSED
+    return status

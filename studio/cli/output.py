@@ -1,0 +1,46 @@
+"""What commands print. Rich is imported only for text, which keeps JSON for pipelines quick."""
+
+import argparse
+import json
+import re
+import sys
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def add_format(parser: argparse.ArgumentParser, *others: str) -> None:
+    parser.add_argument("--format", choices=("text", "json", *others), default="text", help="default: text")
+
+
+def print_json(document: Any) -> None:
+    # Indenting takes the slow encoder, so it is kept for people.
+    print(json.dumps(document, indent=2 if sys.stdout.isatty() else None))
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """Markup is off, so users' text stays text. Colour comes from `styled`."""
+    from rich.console import Console
+
+    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(markup=False, highlight=False, emoji=False, stderr=stderr, width=None if is_terminal else 120)
+
+
+def styled(*parts: str | tuple[str, str]) -> "Text":
+    """Joins plain parts and (text, style) pairs, less any control characters that could steer a terminal."""
+    from rich.text import Text
+
+    pairs = ((part, "") if isinstance(part, str) else part for part in parts)
+    return Text.assemble(*((_CONTROL.sub("?", text), style) for text, style in pairs))
+
+
+def table(*headers: str) -> "Table":
+    from rich.table import Column, Table
+
+    columns = (Column(header, overflow="fold") for header in headers)
+    return Table(*columns, box=None, pad_edge=False, header_style="bold", show_header=any(headers))

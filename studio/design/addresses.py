@@ -1,0 +1,169 @@
+"""The one vocabulary that names addresses in rules, intents and the tracer, and the words for ports."""
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import netaddr
+
+from studio.design.errors import quoted, suggestion
+from studio.design.tags import spelled
+
+ANY = "Any"
+LAST_PORT = 65535
+
+Kind = Literal["any", "range", "tag", "fqdn", "subnet", "vnet", "nic", "asg", "group", "ipgroup", "site", "endpoint"]
+_NAMED: dict[str, Kind] = {
+    "subnet": "subnet",
+    "vnet": "vnet",
+    "nic": "nic",
+    "asg": "asg",
+    "group": "group",
+    "ipgroup": "ipgroup",
+    "site": "site",
+    "endpoint": "endpoint",
+    "fqdn": "fqdn",
+}
+_TAG = re.compile(r"[A-Za-z][A-Za-z0-9_-]*(\.[A-Za-z0-9_-]+){0,2}")
+_HOST = re.compile(r"\*|(\*\.?)?[a-z0-9_-]+(\.[a-z0-9_-]+)*")
+_PORTS = re.compile(r"([0-9]{1,9})(?:\s*[-\u2013]\s*([0-9]{1,9}))?")
+_PREFIX = re.compile(r"([0-9a-fA-F:.]+)(?:/([0-9]{1,3}))?")
+
+
+class Span(NamedTuple):
+    """Consecutive addresses of one IP version, both ends included."""
+
+    version: int
+    first: int
+    last: int
+
+    @property
+    def size(self) -> int:
+        return self.last - self.first + 1
+
+    @property
+    def prefix_length(self) -> int:
+        """Meaningful for a span that is one prefix."""
+        return (32 if self.version == 4 else 128) - self.size.bit_length() + 1
+
+    def contains(self, other: "Span") -> bool:
+        return self.version == other.version and self.first <= other.first and other.last <= self.last
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.version == other.version and self.first <= other.last and other.first <= self.last
+
+    def cidrs(self) -> list[str]:
+        bits, first, found = 32 if self.version == 4 else 128, self.first, []
+        while first <= self.last:
+            size = min(first & -first or 1 << bits, 1 << (self.last - first + 1).bit_length() - 1)
+            found.append(f"{ip_text(self.version, first)}/{bits - size.bit_length() + 1}")
+            first += size
+        return found
+
+    def __str__(self) -> str:
+        if self.first == self.last:
+            return ip_text(self.version, self.first)
+        if self.size & (self.size - 1) == 0 and self.first % self.size == 0:
+            return f"{ip_text(self.version, self.first)}/{self.prefix_length}"
+        return f"{ip_text(self.version, self.first)}-{ip_text(self.version, self.last)}"
+
+
+class Address(NamedTuple):
+    """One word of the vocabulary. `name` is the tag, host or key; for a range, its text."""
+
+    kind: Kind
+    name: str = ""
+    span: Span | None = None
+    vnet: str | None = None  # From VNET@10.0.0.4.
+
+    def __str__(self) -> str:
+        if self.kind in _NAMED:
+            return f"{self.kind}:{self.name}"
+        return f"{self.vnet}@{self.name}" if self.vnet else self.name
+
+
+def ip_text(version: int, value: int) -> str:
+    if version == 4:
+        return f"{value >> 24}.{value >> 16 & 255}.{value >> 8 & 255}.{value & 255}"
+    return str(netaddr.IPAddress(value, 6))
+
+
+@lru_cache(maxsize=1 << 17)
+def parse_span(text: str) -> Span:
+    """An address, a prefix, or a range written FIRST-LAST. Raises ValueError with the cause."""
+    if "-" in text:
+        start, end = (parse_span(part.strip()) for part in text.split("-", 1)) if text.count("-") == 1 else (None, None)
+        if not start or not end or start.size + end.size > 2 or start.version != end.version or start > end:
+            raise ValueError(f"{quoted(text)} is not a range from a lower address to a higher one")
+        return Span(start.version, start.first, end.last)
+    try:
+        parts = _PREFIX.fullmatch(text)
+        address = netaddr.IPAddress(parts[1] if parts else "", flags=netaddr.INET_PTON)
+    except (netaddr.AddrFormatError, ValueError):
+        raise ValueError(f"{quoted(text)} is not an IP address or a prefix such as 10.0.0.0/24") from None
+    bits = 32 if address.version == 4 else 128
+    length = int(parts[2]) if parts and parts[2] else bits
+    if length > bits:
+        raise ValueError(f"{quoted(text)} has a prefix length above {bits}")
+    host_bits = (1 << bits - length) - 1
+    if int(address) & host_bits:
+        network = ip_text(address.version, int(address) & ~host_bits)
+        raise ValueError(f"{quoted(text)} has host bits set. Did you mean '{network}/{length}' or '{address}'?")
+    return Span(address.version, int(address), int(address) | host_bits)
+
+
+@lru_cache(maxsize=1 << 17)
+def parse_address(text: str) -> Address:
+    """Raises ValueError with the cause."""
+    text = text.strip()
+    if text == "*" or text.lower() == "any":
+        return Address("any", ANY)
+    word, colon, name = text.partition(":")
+    if colon and (kind := _NAMED.get(word.strip().lower())):
+        if not name.strip():
+            raise ValueError(f"{quoted(text)} needs a name after the colon")
+        return Address(kind, parse_host(name) if kind == "fqdn" else name.strip())
+    if "@" in text:
+        vnet, _, addresses = text.rpartition("@")
+        span = parse_span(addresses)
+        return Address("range", str(span), span, vnet or None)
+    if _TAG.fullmatch(text):
+        return Address("tag", spelled(text))
+    if colon and re.fullmatch(r"[A-Za-z_]*[G-Zg-z][A-Za-z_]*", word):
+        raise ValueError(f"{quoted(word)} is not a kind of address.{suggestion(word, _NAMED)}")
+    span = parse_span(text)
+    return Address("range", str(span), span)
+
+
+def parse_host(text: str) -> str:
+    host = text.strip().lower().removesuffix(".")
+    if len(host) > 255 or not _HOST.fullmatch(host):
+        raise ValueError(f"{quoted(text)} is not a host name. A wildcard may stand only at its left end")
+    return host
+
+
+def host_matches(pattern: str, host: str) -> bool:
+    """Azure Firewall's wildcards: `*.example.com` leaves out example.com, and `*example.com` does not."""
+    return host.endswith(pattern[1:]) if pattern.startswith("*") else host == pattern
+
+
+@lru_cache(maxsize=1 << 16)
+def parse_ports(text: str) -> tuple[int, int]:
+    """The first and last port of `443`, `8000-8080` or `Any`. Raises ValueError with the cause."""
+    text = text.strip()
+    if text == "*" or text.lower() == "any":
+        return 0, LAST_PORT
+    if not (parts := _PORTS.fullmatch(text)):
+        raise ValueError(f"{quoted(text)} is not a port, a range such as 8000-8080, or Any")
+    first, last = int(parts[1]), int(parts[2] or parts[1])
+    if max(first, last) > LAST_PORT:
+        raise ValueError(f"{quoted(text)} is above the last port, {LAST_PORT}")
+    if first > last:
+        raise ValueError(f"{quoted(text)} runs backwards. Did you mean '{last}-{first}'?")
+    return first, last
+
+
+def ports_text(first: int, last: int) -> str:
+    if (first, last) == (0, LAST_PORT):
+        return ANY
+    return str(first) if first == last else f"{first}-{last}"

@@ -1,0 +1,99 @@
+"""Load balancers."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from studio.design.fields import (
+    EMPTY,
+    Entry,
+    Ip,
+    Keyed,
+    Listed,
+    Members,
+    Model,
+    Names,
+    Number,
+    OneAddress,
+    Port,
+    Properties,
+    Protocol,
+    PublicIpName,
+    Resource,
+    Text,
+    any_case,
+)
+from studio.design.networks import DynamicIp
+
+BalancerSku = Literal["Standard", "Basic"]
+ProbeProtocol = Literal["Tcp", "Http", "Https"]
+
+
+class Frontend(Model):
+    """Either a `public_ip`, or a `subnet` and an `ip`."""
+
+    public_ip: PublicIpName | None = None
+    subnet: Text | None = None
+    ip: Ip | None = None
+    dynamic_ip: DynamicIp = False
+    azure: Properties = EMPTY
+
+    @model_validator(mode="after")
+    def _is_public_or_private(self) -> Self:
+        if bool(self.subnet) != bool(self.ip) or bool(self.public_ip) == bool(self.ip):
+            raise ValueError("a front end needs either `public_ip`, or `subnet` and `ip`")
+        return self
+
+
+class Pool(Model):
+    members: Members = Field((), description="nic:NAME, subnet:VNET/SUBNET for a scale set, or VNET@ADDRESS.")
+    unknown: Text = Field("", description="Why it may have other members.")
+    azure: Properties = EMPTY
+
+
+class Probe(Model):
+    protocol: Annotated[ProbeProtocol, any_case(ProbeProtocol)] = "Tcp"
+    port: Port
+    path: Text | None = None
+    azure: Properties = EMPTY
+
+
+class BalancingRule(Entry):
+    """Protocol Any with port 0 is an HA ports rule."""
+
+    frontend: Text
+    pool: Text | None = None
+    protocol: Protocol = "Tcp"
+    port: Port = 0
+    backend_port: Port | None = None
+    floating_ip: bool = False
+    probe: Text | None = None
+    outbound_snat: bool = Field(True, description="The pool also reaches the Internet through this public front end.")
+
+
+class InboundNatRule(Entry):
+    frontend: Text
+    protocol: Protocol = "Tcp"
+    port: Port
+    last_port: Port | None = Field(None, description="With `pool`: each member gets one port up to this one.")
+    backend_port: Port | None = None
+    target: OneAddress | None = None
+    pool: Text | None = None
+    floating_ip: bool = False
+
+
+class OutboundRule(Entry):
+    frontends: Names
+    pool: Text
+    protocol: Protocol = "Any"
+    ports_per_instance: Number | None = None
+
+
+class LoadBalancer(Resource):
+    sku: Annotated[BalancerSku, any_case(BalancerSku)] = "Standard"
+    frontends: Keyed[Frontend] = EMPTY
+    pools: Keyed[Pool] = EMPTY
+    probes: Keyed[Probe] = EMPTY
+    rules: Listed[BalancingRule] = ()
+    nat_rules: Listed[InboundNatRule] = ()
+    outbound_rules: Listed[OutboundRule] = ()

@@ -1,0 +1,85 @@
+"""What differs between two designs, resource by resource. The engine says what that does to traffic."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from studio.design.fields import Model
+from studio.design.model import Design
+from studio.design.paths import CHILDREN, HEADER, ORDERED, SECTIONS, members
+
+DESIGN_PATH = "design"  # Stands for the keys at the top of the file.
+
+
+@dataclass(frozen=True)
+class FieldChange:
+    field: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True)
+class ResourceChange:
+    """A resource that is added or removed is listed alone, without its children."""
+
+    resource: str
+    change: Literal["added", "removed", "changed"]
+    fields: tuple[FieldChange, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        fields = [{"field": f.field, "before": f.before, "after": f.after} for f in self.fields]
+        return {"resource": self.resource, "change": self.change, "fields": fields}
+
+
+def compare_designs(old: Design, new: Design) -> list[ResourceChange]:
+    changes = []
+    if header := _field_changes(old, new, set(HEADER)):
+        changes.append(ResourceChange(DESIGN_PATH, "changed", header))
+    for section in SECTIONS:
+        changes += _compare(section, getattr(old, section), getattr(new, section), CHILDREN.get(section, ()))
+    return changes
+
+
+def _compare(path: str, old: Any, new: Any, children: tuple[str, ...]) -> Iterator[ResourceChange]:
+    if old is new:
+        return
+    before, after = members(old), members(new)
+    for key in {**before, **after}:
+        if key not in before or key not in after:
+            yield ResourceChange(f"{path}/{key}", "added" if key in after else "removed")
+        elif before[key] is not after[key] and before[key] != after[key]:
+            yield from _compare_one(f"{path}/{key}", before[key], after[key], children)
+
+
+def _compare_one(path: str, old: Any, new: Any, children: tuple[str, ...]) -> Iterator[ResourceChange]:
+    if isinstance(old, Model):
+        names = {*type(old).model_fields, *(old.model_extra or ()), *(new.model_extra or ())}
+        fields = _field_changes(old, new, names.difference(children)) + _reordered(old, new, children)
+    elif isinstance(old, Mapping):
+        fields = _differences(old, new)
+    else:
+        fields = (FieldChange("addresses", list(old), list(new)),)
+    if fields:
+        yield ResourceChange(path, "changed", fields)
+    for field in children:
+        yield from _compare(f"{path}/{field}", getattr(old, field), getattr(new, field), ())
+
+
+def _field_changes(old: Model, new: Model, names: set[str]) -> tuple[FieldChange, ...]:
+    changed = {name for name in names if getattr(old, name, None) != getattr(new, name, None)}
+    if not changed:
+        return ()
+    return _differences(old.model_dump(mode="json", include=changed), new.model_dump(mode="json", include=changed))
+
+
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> tuple[FieldChange, ...]:
+    return tuple(FieldChange(key, old.get(key), new.get(key)) for key in {**old, **new} if old.get(key) != new.get(key))
+
+
+def _reordered(old: Model, new: Model, children: tuple[str, ...]) -> tuple[FieldChange, ...]:
+    changes = []
+    for field in children:
+        before, after = members(getattr(old, field)), members(getattr(new, field))
+        if field in ORDERED and [key for key in before if key in after] != [key for key in after if key in before]:
+            changes.append(FieldChange(f"order of {field}", list(before), list(after)))
+    return tuple(changes)

@@ -1,0 +1,99 @@
+"""Bytes and text from files as people save them, and writes that cannot leave half a file."""
+
+import codecs
+import os
+import stat
+from pathlib import Path
+
+from studio.design.errors import InputError
+
+MIB = 1024 * 1024
+MAX_FILE_BYTES = 64 * MIB
+
+# UTF-32 comes first: its little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def read_bytes(path: str | Path, *, limit: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise InputError.of(f"cannot be read: {error.strerror}", file=str(path)) from None
+    refuse_oversized(len(content), str(path), limit=limit)
+    return content
+
+
+def refuse_oversized(size: int, file: str, *, limit: int = MAX_FILE_BYTES) -> None:
+    if size > limit:
+        raise InputError.of(f"is larger than the limit of {limit // MIB} MiB", file=file)
+
+
+def unpacked(content: bytes, file: str, *, limit: int = MAX_FILE_BYTES) -> bytes:
+    """The content itself, or what it holds when it is gzipped. The limit applies to the unpacked size."""
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    import gzip
+    import io
+    import zlib
+
+    try:
+        plain = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limit + 1)
+    except (OSError, EOFError, zlib.error):
+        raise InputError.of("is a damaged or cut gzip file", file=file) from None
+    refuse_oversized(len(plain), file, limit=limit)
+    return plain
+
+
+def decode_text(content: bytes, file: str = "") -> str:
+    """Reads UTF-8, UTF-16 and UTF-32 with or without a mark, and Windows-1252. Lines end in a line feed."""
+    try:
+        text = _decode(content)
+    except UnicodeDecodeError:
+        raise InputError.of("is not text in any encoding that we read, or was cut short", file=file) from None
+    if "\0" in text:
+        raise InputError.of("is a binary file, not text", file=file)
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff").rstrip("\x1a")  # DOS tools end a file with Ctrl-Z.
+
+
+def _decode(content: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if content.startswith(mark):
+            return content.decode(encoding)
+    start = content[:64]
+    for zeros, letters, encoding in ((start[1::2], start[::2], "utf-16-le"), (start[::2], start[1::2], "utf-16-be")):
+        if letters and all(letters) and zeros.count(0) > len(zeros) * 0.75:
+            return content.decode(encoding)
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return content.decode("cp1252")
+
+
+def write_file(path: str | Path, content: str | bytes) -> None:
+    """Replaces the file in one step, so that a failure leaves the old one whole."""
+    target = Path(path).resolve()
+    encoded = content.encode() if isinstance(content, str) else content
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        if target.exists() and not target.is_file():
+            target.write_bytes(encoded)  # A pipe or a device must not be replaced.
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(encoded)
+            if target.exists():
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError.of(f"cannot be written: {error.strerror}", file=str(path)) from None

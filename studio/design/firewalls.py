@@ -1,0 +1,114 @@
+"""Azure Firewall, its policies, and third parties' appliances."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from studio.design.fields import (
+    EMPTY,
+    EVERY,
+    Access,
+    Addresses,
+    Entry,
+    Hosts,
+    Ip,
+    Key,
+    Keyed,
+    Listed,
+    Mapped,
+    Model,
+    Number,
+    OneAddress,
+    Port,
+    Ports,
+    Prefixes,
+    Properties,
+    Protocols,
+    PublicIpNames,
+    Resource,
+    Text,
+    Words,
+    any_case,
+)
+from studio.design.networks import DynamicIp
+
+FirewallKind = Literal["AzureFirewall", "Appliance"]
+ApplicationProtocol = Literal["Http", "Https", "Mssql"]
+
+
+class RuleCollection(Model):
+    """Where Azure keeps some rules. It serves the export: rules are evaluated in the order of their list."""
+
+    name: Text | None = None
+    priority: Number | None = None
+    group: Text | None = None
+    group_priority: Number | None = None
+    azure: Properties = EMPTY
+
+
+class FirewallRule(Entry):
+    """With `unknown` set, the rule may match any part of the traffic that it states."""
+
+    collection: Key | None = None
+    source: Addresses = EVERY
+
+    @property
+    def key(self) -> str:
+        # Azure lets rules of different collections share a name.
+        return f"{self.collection}:{self.name}" if self.collection else self.name
+
+
+class DnatRule(FirewallRule):
+    destination: PublicIpNames = Field((), description="The firewall's addresses; all its public ones if left out.")
+    protocol: Protocols = ("Tcp",)
+    ports: Ports
+    translated_address: OneAddress
+    translated_port: Port | None = None
+
+
+class NetworkRule(FirewallRule):
+    access: Access = "Allow"
+    destination: Addresses = EVERY
+    protocol: Protocols = EVERY
+    ports: Ports = EVERY
+
+
+class ApplicationRule(FirewallRule):
+    access: Access = "Allow"
+    fqdns: Hosts = ()
+    fqdn_tags: Words = ()
+    ports: Ports = ("80", "443")
+    port_protocols: Mapped[Annotated[ApplicationProtocol, any_case(ApplicationProtocol)]] = Field(
+        EMPTY, description="By port. Otherwise 80 is Http, 1433 is Mssql, and any other port is Https."
+    )
+
+    @model_validator(mode="after")
+    def _names_hosts(self) -> Self:
+        if not (self.fqdns or self.fqdn_tags or self.unknown):
+            raise ValueError("an application rule needs `fqdns` or `fqdn_tags`")
+        return self
+
+
+class FirewallRules(Resource):
+    """With `unknown` set, it may hold other rules anywhere among these."""
+
+    no_snat: Prefixes | None = Field(None, description="Destinations left untranslated; RFC 1918 and 6598 by default.")
+    dns_proxy: bool = False
+    collections: Keyed[RuleCollection] = EMPTY
+    dnat_rules: Listed[DnatRule] = ()
+    network_rules: Listed[NetworkRule] = ()
+    application_rules: Listed[ApplicationRule] = ()
+
+
+class FirewallPolicy(FirewallRules):
+    parent: Text | None = None
+
+
+class Firewall(FirewallRules):
+    kind: Annotated[FirewallKind, any_case(FirewallKind)] = "AzureFirewall"
+    subnet: Text
+    ip: Ip
+    dynamic_ip: DynamicIp = False
+    public_ips: PublicIpNames = ()
+    ip_forwarding: bool = True
+    policy: Text | None = None

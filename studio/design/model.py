@@ -1,0 +1,100 @@
+"""The design document."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from studio.design.balancers import LoadBalancer
+from studio.design.fields import EMPTY, Keyed, Listed, Mapped, Members, Model, Properties, Region, Resource, Text, Words
+from studio.design.firewalls import Firewall, FirewallPolicy, FirewallRules
+from studio.design.goals import Intent, Waiver, Workload
+from studio.design.networks import (
+    Asg,
+    Gateway,
+    IpGroup,
+    NatGateway,
+    Nic,
+    PrivateEndpoint,
+    PublicIp,
+    RouteTable,
+    Site,
+    Subnet,
+    VNet,
+)
+from studio.design.security import DEFAULT_RULES, AdminRuleCollection, Nsg, Rule, RuleSet
+from studio.design.settings import Settings
+
+FORMAT = 1
+
+
+class ProjectPin(Model):
+    """A merged revision of another project, some of whose resources stand here as `existing` ones."""
+
+    project: Text
+    revision: Text
+    resources: Words = ()
+
+
+class Design(Model):
+    format: Literal[1] = 1
+    name: Text = ""
+    description: Text = ""
+    region: Region | None = Field(None, description="For resources that name none. So are the next two.")
+    subscription: Text | None = None
+    resource_group: Text | None = None
+    settings: Settings = Settings.model_construct()
+    pins: Keyed[ProjectPin] = EMPTY
+    groups: Mapped[Members] = EMPTY
+    vnets: Keyed[VNet] = EMPTY
+    rule_sets: Keyed[RuleSet] = EMPTY
+    nsgs: Keyed[Nsg] = EMPTY
+    admin_rules: Keyed[AdminRuleCollection] = EMPTY
+    route_tables: Keyed[RouteTable] = EMPTY
+    asgs: Keyed[Asg] = EMPTY
+    public_ips: Keyed[PublicIp] = EMPTY
+    nics: Keyed[Nic] = EMPTY
+    private_endpoints: Keyed[PrivateEndpoint] = EMPTY
+    ip_groups: Keyed[IpGroup] = EMPTY
+    firewall_policies: Keyed[FirewallPolicy] = EMPTY
+    firewalls: Keyed[Firewall] = EMPTY
+    load_balancers: Keyed[LoadBalancer] = EMPTY
+    nat_gateways: Keyed[NatGateway] = EMPTY
+    gateways: Keyed[Gateway] = EMPTY
+    sites: Keyed[Site] = EMPTY
+    intents: Listed[Intent] = ()
+    profiles: Keyed[Properties] = Field(EMPTY, description="A team's own workload profiles.")
+    workloads: Keyed[Workload] = EMPTY
+    waivers: Listed[Waiver] = ()
+
+    def subnets(self) -> dict[str, Subnet]:
+        """Every subnet, by VNET/SUBNET."""
+        return {f"{key}/{name}": subnet for key, vnet in self.vnets.items() for name, subnet in vnet.subnets.items()}
+
+    def subnet(self, name: str) -> Subnet | None:
+        vnet, _, subnet = name.partition("/")
+        return self.vnets[vnet].subnets.get(subnet) if vnet in self.vnets else None
+
+    def region_of(self, resource: Resource) -> str | None:
+        return resource.region or self.region
+
+    def custom_rules(self, nsg: str) -> list[Rule]:
+        """An NSG's own and included rules, in the order in which Azure tries them."""
+        included = (rule for name in self.nsgs[nsg].rule_sets for rule in self.rule_sets[name].rules)
+        return sorted((*included, *self.nsgs[nsg].rules), key=lambda rule: (rule.priority, rule.name))
+
+    def effective_rules(self, nsg: str) -> list[Rule]:
+        return [*self.custom_rules(nsg), *DEFAULT_RULES]
+
+    def rule_holders(self, firewall: str) -> dict[str, FirewallRules]:
+        """What a firewall takes its rules from, by resource path: parent policy, policy, then itself."""
+        holders: list[tuple[str, FirewallRules]] = [(f"firewalls/{firewall}", self.firewalls[firewall])]
+        policy = self.firewalls[firewall].policy
+        while policy:
+            holders.append((f"firewall_policies/{policy}", self.firewall_policies[policy]))
+            policy = self.firewall_policies[policy].parent
+        return dict(reversed(holders))
+
+
+def subnet_path(name: str) -> str:
+    """The resource path of VNET/SUBNET."""
+    return "vnets/{}/subnets/{}".format(*name.split("/"))

@@ -1,0 +1,156 @@
+"""VNets, what lives in them, and how they are joined and routed."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from studio.design.fields import (
+    EMPTY,
+    Entry,
+    FrozenDict,
+    Ip,
+    Ips,
+    Keyed,
+    Listed,
+    Members,
+    Names,
+    Number,
+    OptionalIps,
+    Prefixes,
+    PrefixOrTag,
+    PublicIpName,
+    PublicIpNames,
+    Resource,
+    Text,
+    Words,
+    any_case,
+)
+
+EndpointPolicies = Literal["Disabled", "Enabled", "NetworkSecurityGroupEnabled", "RouteTableEnabled"]
+NextHop = Literal["VirtualAppliance", "VirtualNetworkGateway", "VnetLocal", "Internet", "None"]
+GatewayKind = Literal["Vpn", "ExpressRoute", "RouteServer"]
+PublicIpSku = Literal["Standard", "StandardV2", "Basic"]
+IpVersion = Literal["IPv4", "IPv6"]
+
+DynamicIp = Annotated[bool, Field(description="Azure assigns the address: the one given is not deployed.")]
+
+
+class Subnet(Resource):
+    prefixes: Prefixes = ()
+    nsg: Text | None = None
+    route_table: Text | None = None
+    nat_gateway: Text | None = None
+    default_outbound_access: bool = False
+    service_endpoints: Words = ()
+    private_endpoint_policies: Annotated[EndpointPolicies, any_case(EndpointPolicies)] = "Disabled"
+    delegations: Words = ()
+
+    @model_validator(mode="after")
+    def _has_addresses(self) -> Self:
+        if not self.prefixes and not self.unknown:
+            raise ValueError("a subnet needs `prefixes`")
+        return self
+
+
+class Peering(Resource):
+    """One half of a peering, keyed by the remote VNet. With `unknown` set, it may bring any route."""
+
+    allow_vnet_access: bool = True
+    allow_forwarded_traffic: bool = False
+    allow_gateway_transit: bool = False
+    use_remote_gateways: bool = False
+
+
+class VNet(Resource):
+    """With `unknown` set, nobody knows what is in it or what it admits, and its peerings count as connected."""
+
+    address_space: Prefixes = ()
+    dns_servers: OptionalIps = ()
+    subnets: Keyed[Subnet] = EMPTY
+    peerings: Keyed[Peering] = EMPTY
+
+    @model_validator(mode="after")
+    def _has_addresses(self) -> Self:
+        if not self.address_space and not self.unknown:
+            raise ValueError("a VNet needs an `address_space`")
+        return self
+
+
+class Route(Entry):
+    """With `unknown` set, any traffic within the prefix may go anywhere."""
+
+    prefix: PrefixOrTag
+    next_hop: Annotated[NextHop, any_case(NextHop)]
+    next_hop_ip: Ip | None = None
+    owner: Text | None = Field(None, description="Who else writes this route. It is not deployed.")
+
+    @model_validator(mode="after")
+    def _next_hop_is_complete(self) -> Self:
+        if self.next_hop == "VirtualAppliance" and not self.next_hop_ip and not self.unknown:
+            raise ValueError("a route to a VirtualAppliance needs `next_hop_ip`")
+        if self.next_hop != "VirtualAppliance" and self.next_hop_ip:
+            raise ValueError("only a route to a VirtualAppliance has a `next_hop_ip`")
+        return self
+
+
+class RouteTable(Resource):
+    bgp_propagation: bool = True
+    routes: Listed[Route] = ()
+    shared: bool = Field(False, description="Something else writes routes here too, so only ours are deployed.")
+
+
+class Asg(Resource):
+    """Its members are the NICs that name it. With `unknown` set, it may have others."""
+
+
+class IpGroup(Resource):
+    addresses: Members = ()
+
+
+class PublicIp(Resource):
+    """A public address or prefix. Wherever one is used, its key or a bare address may be written."""
+
+    address: Ip | None = Field(None, description="Left out until Azure has assigned it.")
+    version: Annotated[IpVersion, any_case(IpVersion)] = "IPv4"
+    sku: Annotated[PublicIpSku, any_case(PublicIpSku)] = "Standard"
+    prefix_length: Number | None = Field(None, description="Makes this a public IP prefix that starts at `address`.")
+
+
+class Nic(Resource):
+    subnet: Text
+    ips: Ips
+    dynamic_ip: DynamicIp = False
+    nsg: Text | None = None
+    asgs: Names = ()
+    public_ip: PublicIpName | None = None
+    secondary_public_ips: Annotated[Mapping[Ip, PublicIpName], AfterValidator(FrozenDict)] = Field(
+        EMPTY, description="The public IPs of its other private addresses."
+    )
+    ip_forwarding: bool = False
+
+
+class PrivateEndpoint(Resource):
+    subnet: Text
+    ip: Ip
+    secondary_ips: OptionalIps = ()
+    dynamic_ip: DynamicIp = False
+    asgs: Names = ()
+
+
+class NatGateway(Resource):
+    public_ips: PublicIpNames = ()
+
+
+class Gateway(Resource):
+    vnet: Text
+    kind: Annotated[GatewayKind, any_case(GatewayKind)] = "Vpn"
+    public_ips: PublicIpNames = ()
+
+
+class Site(Resource):
+    """A network behind a gateway. With `unknown` set, it may advertise more than `prefixes`."""
+
+    gateway: Text
+    prefixes: Prefixes = ()
+    next_hop_ip: Ip | None = Field(None, description="The appliance that announces the prefixes to a Route Server.")

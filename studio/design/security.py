@@ -1,0 +1,101 @@
+"""Network security groups, the rule sets that they include, and security admin rules."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from studio.design.fields import (
+    EVERY,
+    Access,
+    AccessName,
+    Addresses,
+    Band,
+    Direction,
+    DirectionName,
+    Entry,
+    Listed,
+    Model,
+    Names,
+    Number,
+    Ports,
+    Protocol,
+    Resource,
+    Text,
+    any_case,
+)
+
+AdminAccess = Literal["Allow", "Deny", "AlwaysAllow"]
+
+
+class PrioritisedRule(Entry):
+    """With `unknown` set, the rule may match any part of the traffic that it states."""
+
+    priority: Number
+    direction: Direction
+    protocol: Protocol = "Any"
+    source: Addresses = EVERY
+    source_ports: Ports = EVERY
+    destination: Addresses = EVERY
+    ports: Ports = EVERY
+
+
+class Rule(PrioritisedRule):
+    access: Access
+    owner: Text | None = Field(None, description="Who else writes this rule, such as azure-policy. It is not deployed.")
+
+
+class AdminRule(PrioritisedRule):
+    access: Annotated[AdminAccess, any_case(AdminAccess)]
+
+
+class RuleSetPin(Model):
+    """The published version of a shared rule set that these rules are a copy of."""
+
+    project: Text
+    name: Text
+    version: Number
+
+
+class RuleSet(Resource):
+    reserved_priorities: Band | None = None
+    rules: Listed[Rule] = ()
+    pin: RuleSetPin | None = None
+
+
+class Nsg(Resource):
+    rule_sets: Names = ()
+    rules: Listed[Rule] = ()
+    policy_priorities: Band | None = Field(None, description="The band in which Azure Policy writes rules.")
+    shared: bool = Field(False, description="Something else writes rules here too, so only ours are deployed.")
+
+
+class AdminRuleCollection(Resource):
+    """Security admin rules of a Virtual Network Manager, and the VNets of its network groups."""
+
+    vnets: Names = ()
+    order: Number = Field(0, description="Collections with a lower order come first: a manager of wider scope.")
+    allow_rules_only: bool = Field(False, description="Apply Allow rules in VNets that admin rules would skip.")
+    rules: Listed[AdminRule] = ()
+
+
+_DEFAULTS: tuple[tuple[str, int, DirectionName, AccessName, str, str], ...] = (
+    ("AllowVnetInBound", 65000, "Inbound", "Allow", "VirtualNetwork", "VirtualNetwork"),
+    ("AllowAzureLoadBalancerInBound", 65001, "Inbound", "Allow", "AzureLoadBalancer", "Any"),
+    ("DenyAllInBound", 65500, "Inbound", "Deny", "Any", "Any"),
+    ("AllowVnetOutBound", 65000, "Outbound", "Allow", "VirtualNetwork", "VirtualNetwork"),
+    ("AllowInternetOutBound", 65001, "Outbound", "Allow", "Any", "Internet"),
+    ("DenyAllOutBound", 65500, "Outbound", "Deny", "Any", "Any"),
+)
+# Every NSG ends with these. They are built unchecked so that importing this module builds no validator.
+DEFAULT_RULES = tuple(
+    Rule.model_construct(
+        name=name, priority=priority, direction=direction, access=access, source=(source,), destination=(destination,)
+    )
+    for name, priority, direction, access, source, destination in _DEFAULTS
+)
+
+
+def band_range(band: str | None) -> range:
+    """The priorities of a band such as `100-199`."""
+    first, last = map(int, band.split("-")) if band else (0, -1)
+    return range(first, last + 1)
