@@ -1,0 +1,123 @@
+"""What a check reports."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from studio.design.fields import Model
+from studio.design.goals import Waiver
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    INFO = "info"
+
+    @property
+    def rank(self) -> int:
+        """Lower is graver."""
+        return list(Severity).index(self)
+
+
+@dataclass(frozen=True)
+class Example:
+    """One connection that shows the fault, in the words that `trace` takes."""
+
+    source: str
+    destination: str
+    protocol: str = "Tcp"
+    port: int | None = None
+    source_port: int | None = None  # Only where it matters.
+    trace: Mapping[str, Any] | None = field(default=None, compare=False)  # As a trace's `as_json()` gives it.
+
+    def __str__(self) -> str:
+        port = "" if self.port is None else f" {self.port}"
+        origin = "" if self.source_port is None else f" from port {self.source_port}"
+        return f"{self.source} to {self.destination}, {self.protocol.upper()}{port}{origin}"
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "from": self.source,
+            "to": self.destination,
+            "protocol": self.protocol,
+            "port": self.port,
+            "source_port": self.source_port,
+            "trace": self.trace,
+        }
+
+
+@dataclass(frozen=True)
+class Fix:
+    """`edits` are for `studio.design.edited`. A safe fix changes no traffic and discards nothing that was meant."""
+
+    title: str
+    edits: Mapping[str, Any]
+    safe: bool = False
+
+    def as_json(self) -> dict[str, Any]:
+        from studio.design import to_data
+
+        edits = {path: to_data(value) if isinstance(value, Model) else value for path, value in self.edits.items()}
+        return {"title": self.title, "edits": edits, "safe": self.safe}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A check's function gives the fields down to `undecided`; the registry and the run give the rest."""
+
+    resource: str
+    message: str  # What is wrong, in whole sentences.
+    _: KW_ONLY
+    advice: str = ""  # What to do. The check's remedy, unless given.
+    related: tuple[str, ...] = ()  # Resource paths.
+    example: Example | None = None
+    fix: Fix | None = None
+    key: str = ""  # Tells apart a check's findings at one resource. It must outlast unrelated edits.
+    at_most: Severity = Severity.ERROR  # Lowers the check's severity, for a milder or less certain case.
+    refused: bool | None = None  # Whether Azure would refuse it, where that is not so for the whole check.
+    undecided: bool = False  # Something could not be proved, so the run does not pass.
+
+    check: str = ""
+    severity: Severity = Severity.ERROR
+    why: str = ""
+    waiver: Waiver | None = None
+    new: bool = True  # False when the baseline has it too.
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """Names this finding from one revision to the next, whatever its wording or line."""
+        identity = "\0".join((self.check, self.severity, self.resource, self.key))
+        return hashlib.sha256(identity.encode()).hexdigest()[:32]
+
+    @property
+    def refused_by_azure(self) -> bool:
+        return bool(self.refused) and self.severity is Severity.ERROR
+
+    @property
+    def waived(self) -> bool:
+        return self.waiver is not None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "check": self.check,
+            "severity": self.severity.value,
+            "resource": self.resource,
+            "message": self.message,
+            "why": self.why,
+            "advice": self.advice,
+            "related": list(self.related),
+            "example": self.example and self.example.as_json(),
+            "fix": self.fix and self.fix.as_json(),
+            "waived": self.waived,
+            "waiver": self.waiver and {"reason": self.waiver.reason, "expires": self.waiver.expires.isoformat()},
+            "new": self.new,
+            "refused_by_azure": self.refused_by_azure,
+            "undecided": self.undecided,
+            "fingerprint": self.fingerprint,
+            "file": self.file,
+            "line": self.line,
+        }

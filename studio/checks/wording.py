@@ -1,0 +1,15 @@
+"""Phrases that findings share."""
+
+from collections.abc import Iterable
+
+
+def listed(names: Iterable[object], *, most: int = 4, joined_by: str = "and") -> str:
+    """`a, b and c`, or `a, b, c and 97 more`."""
+    words = list(dict.fromkeys(map(str, names)))
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return f"{', '.join(words[:-1])} {joined_by} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
