@@ -1,0 +1,1 @@
+"""People's accounts, and the errors that every service raises."""

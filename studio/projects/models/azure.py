@@ -1,0 +1,59 @@
+"""What is known of Azure itself."""
+
+from uuid import uuid4
+
+from django.db import models
+from django.utils import timezone
+
+from studio.accounts.models import User
+from studio.projects.models.base import Unchanging
+from studio.projects.models.people import Token
+from studio.projects.models.projects import Project, Revision
+
+
+class ServiceTagData(Unchanging):
+    """Microsoft's list of service tags, as it was uploaded or read."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="+")
+    label = models.CharField(max_length=200)
+    blob = models.CharField(max_length=64, help_text="The digest of the blob that holds the list.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class Snapshot(models.Model):
+    """Live state at one time, as a design and so without its secrets."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="snapshots")
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="snapshots")
+    source = models.CharField(max_length=200, help_text="The subscriptions or files that it was read from.")
+    report = models.JSONField(default=dict, help_text="What was read, and what was not.")
+    taken_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    taken_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-taken_at"]
+
+    def __str__(self) -> str:
+        return f"{self.source} at {self.taken_at:%Y-%m-%d %H:%M}"
+
+
+class Deployment(Unchanging):
+    """Someone's word that a merged revision, or one stage of its rollout, is in Azure. The newest holds."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="deployments")
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="deployments")
+    stage = models.PositiveIntegerField(null=True)
+    base = models.ForeignKey(Revision, models.PROTECT, related_name="+", help_text="Where that rollout began.")
+    recorded_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    token = models.ForeignKey(Token, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.revision}, stage {self.stage}" if self.stage else str(self.revision)

@@ -1,0 +1,238 @@
+from django.db import models
+from django.utils import timezone
+
+from studio.accounts.models import User
+from studio.projects.models import Project, Revision, Run, Token
+from studio.projects.policy import Policy
+
+
+class Change(models.Model):
+    """A proposal to move a project from `base` to `head`."""
+
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        IN_REVIEW = "in_review", "In review"
+        APPROVED = "approved"  # It has the approvals that its policy asks for. `merge_box` says what else it needs.
+        MERGED = "merged"
+        CLOSED = "closed"
+
+    SUBMITTED = (State.IN_REVIEW, State.APPROVED)
+    OPEN = (State.DRAFT, *SUBMITTED)
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="changes")
+    number = models.PositiveIntegerField()
+    title = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    author = models.ForeignKey(User, models.PROTECT, related_name="changes")
+    editors = models.ManyToManyField(User, related_name="edited_changes")
+    base = models.ForeignKey(Revision, models.PROTECT, related_name="+")
+    head = models.ForeignKey(Revision, models.PROTECT, related_name="+")
+    version = models.PositiveIntegerField(default=1, help_text="Counts saves, for the ETag.")
+    policy_data = models.JSONField(default=dict, help_text="All that the project's policy asked while it was open.")
+    check_run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="changes")
+    conflicts = models.JSONField(default=list, help_text="What stopped the last rebase.")
+    conflicts_with = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
+    import_report = models.JSONField(default=dict, help_text="For an import: what was read, and what was not.")
+    reverts = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+
+    merge_number = models.PositiveIntegerField(null=True, help_text="Its place in the project's history.")
+    merged_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    merged_at = models.DateTimeField(null=True)
+    approval_record = models.JSONField(default=dict, help_text="Who approved, under what policy; set at the merge.")
+
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "number"], name="change_number_once"),
+            models.UniqueConstraint(fields=["project", "merge_number"], name="history_never_forks"),
+        ]
+        indexes = [models.Index(fields=["project", "state"], name="change_by_state")]
+
+    def __str__(self) -> str:
+        return f"#{self.number} {self.title}"
+
+    @property
+    def etag(self) -> str:
+        """Without the quotes that HTTP puts around it."""
+        return f"{self.pk}-{self.version}"
+
+    @property
+    def target(self) -> str:
+        """Its name in audit events."""
+        return f"changes/{self.number}"
+
+    @property
+    def policy(self) -> Policy:
+        return Policy.model_validate(self.policy_data)
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in self.OPEN
+
+    @property
+    def is_submitted(self) -> bool:
+        return self.state in self.SUBMITTED
+
+    @property
+    def is_behind(self) -> bool:
+        return self.is_open and self.base_id != self.project.head_revision_id
+
+
+class Save(models.Model):
+    """One step of a change's head, from `before` to `after`."""
+
+    class Kind(models.TextChoices):
+        EDIT = "edit"
+        UNDO = "undo"
+        REBASE = "rebase"
+
+    change = models.ForeignKey(Change, models.CASCADE, related_name="saves")
+    kind = models.CharField(max_length=10, choices=Kind)
+    before = models.ForeignKey(Revision, models.PROTECT, related_name="+")
+    after = models.ForeignKey(Revision, models.PROTECT, related_name="+")
+    undone = models.BooleanField(default=False)
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    token = models.ForeignKey(Token, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.kind} to {self.after}"
+
+
+class Review(models.Model):
+    """A verdict on one revision of a change, and on the effect that its check showed."""
+
+    class Verdict(models.TextChoices):
+        APPROVE = "approve"
+        REQUEST_CHANGES = "request_changes", "Request changes"
+
+    change = models.ForeignKey(Change, models.CASCADE, related_name="reviews")
+    reviewer = models.ForeignKey(User, models.PROTECT, related_name="reviews")
+    verdict = models.CharField(max_length=20, choices=Verdict)
+    body = models.TextField(blank=True)
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="+")
+    effect = models.CharField(max_length=64, blank=True)
+    accepts_baseline = models.BooleanField(default=False)
+    void_reason = models.CharField(max_length=200, blank=True, help_text="Why it no longer counts.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.reviewer}: {self.verdict}"
+
+
+class Thread(models.Model):
+    """It is anchored by name, and so follows its resource or finding into later revisions."""
+
+    change = models.ForeignKey(Change, models.CASCADE, related_name="threads")
+    resource = models.CharField(max_length=1000, blank=True, help_text="A resource path; empty for the whole change.")
+    finding = models.CharField(max_length=200, blank=True, help_text="A finding's fingerprint.")
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="+", help_text="Where it began.")
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    resolved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    resolved_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.resource or "the change"
+
+
+class Comment(models.Model):
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="comments")
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    body = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.body[:50]
+
+
+class Flag(models.Model):
+    """Something that went around the policy, which another person should look at afterwards."""
+
+    class Kind(models.TextChoices):
+        OVERRIDE = "override", "Emergency override"
+        POLICY_WEAKENED = "policy_weakened", "Policy weakened"
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="flags")
+    kind = models.CharField(max_length=20, choices=Kind)
+    change = models.ForeignKey(Change, models.PROTECT, null=True, related_name="flags")
+    reason = models.TextField()
+    details = models.JSONField(default=dict)
+    raised_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    reviewed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    reviewed_at = models.DateTimeField(null=True)
+    note = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+class Notification(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="notifications")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    change = models.ForeignKey(Change, models.CASCADE, null=True, related_name="+")
+    event = models.CharField(max_length=50)
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+    read_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Webhook(models.Model):
+    """Its signing secret is derived from `salt` and the site's secret key, so the database does not hold it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="webhooks")
+    url = models.URLField(max_length=2000)
+    salt = models.CharField(max_length=64)
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.url
+
+
+class Delivery(models.Model):
+    """An e-mail or webhook call that is owed. Retries wait here, where a lost broker cannot drop them."""
+
+    notification = models.ForeignKey(Notification, models.CASCADE, null=True, related_name="+")
+    webhook = models.ForeignKey(Webhook, models.CASCADE, null=True, related_name="deliveries")
+    payload = models.JSONField()
+    attempts = models.PositiveSmallIntegerField(default=0)
+    due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True, help_text="Null once it is over.")
+    delivered_at = models.DateTimeField(null=True)
+    error = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return str(self.payload.get("event"))
