@@ -1,0 +1,9 @@
+from studio.design.errors import InputError, Problem
+
+
+class ExportRefusedError(InputError):
+    """The design is well formed, but deploying it would fail, or would not give the network that it describes."""
+
+
+def refusal(cause: str, place: str) -> ExportRefusedError:
+    return ExportRefusedError(Problem(cause, place))

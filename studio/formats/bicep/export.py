@@ -1,0 +1,66 @@
+"""Writes a design as Bicep."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from studio.design import Design, revision_hash
+from studio.formats.bicep import entry_points
+from studio.formats.bicep.errors import ExportRefusedError
+from studio.formats.bicep.faithful import unfaithful
+from studio.formats.bicep.guide import GUIDE, UNAPPROVED, guide
+from studio.formats.bicep.identity import Identity
+from studio.formats.bicep.leftovers import ManualStep, manual_steps
+from studio.formats.bicep.module import Estate
+from studio.formats.bicep.plan import bootstrap_modules, main_modules
+
+
+@dataclass(frozen=True)
+class Export:
+    files: dict[str, str]  # By relative path. The entry point is main.bicep.
+    notes: list[str]
+    steps: list[ManualStep]  # What has to be done by hand, where the previous design is known.
+    shared: Mapping[str, Identity]  # What bootstrap.bicep creates, by resource path.
+
+    def as_json(self) -> dict[str, Any]:
+        return {"files": list(self.files), "notes": self.notes, "steps": [vars(step) for step in self.steps]}
+
+
+def export_bicep(design: Design, *, previous: Design | None = None, unapproved: bool = False) -> Export:
+    """`previous` is what is deployed now, and `unapproved` marks a draft. Raises ExportRefusedError."""
+    if problems := list(unfaithful(design)):
+        raise ExportRefusedError(*problems)
+    estate = Estate(design)
+    main, bootstrap = main_modules(estate), bootstrap_modules(estate)
+    placed, parents = entry_points.place(estate, main), entry_points.place(estate, bootstrap)
+    metadata = {
+        "name": design.name,
+        "description": design.description,
+        "revision": revision_hash(design),
+        "approval": UNAPPROVED if unapproved else "",
+    }
+    files = entry_points.main_files(estate, placed, metadata)
+    files[entry_points.PARAMETERS] = entry_points.parameter_file(placed)
+    if parents:
+        files[entry_points.BOOTSTRAP] = entry_points.bootstrap_file(parents, metadata)
+    notes = list(dict.fromkeys([*estate.notes, *_left_out(design)]))
+    steps = manual_steps(previous, design) if previous else []
+    shared = {module.path: module.identity for module in bootstrap}
+    scopes = {module.identity.scope for module in (*main, *bootstrap)}
+    files[GUIDE] = guide(
+        metadata=metadata,
+        groups=sorted(" in subscription ".join(filter(None, scope[::-1])) for scope in scopes if scope.resource_group),
+        parameters=entry_points.parameters_of(placed),
+        shared=shared,
+        steps=steps,
+        notes=notes,
+    )
+    return Export(files | {item.file: item.text for item in (*placed, *parents)}, notes, steps, shared)
+
+
+def _left_out(design: Design) -> list[str]:
+    return [
+        f"firewalls/{key}: a third party's appliance, so neither it nor its rules are deployed"
+        for key, firewall in sorted(design.firewalls.items())
+        if firewall.kind == "Appliance" and not firewall.existing
+    ]

@@ -1,0 +1,72 @@
+"""What would make an export differ from its design in silence, and so stops it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from studio.design import Design, Problem, resource_at, subnet_path
+from studio.design.addresses import Address
+from studio.design.expand import expand_addresses, parts_of
+from studio.design.fields import Model
+from studio.design.ownership import Ownership
+from studio.design.paths import CHILDREN, members
+from studio.formats.bicep.identity import Identity, azure_resources, identity_of, is_managed
+from studio.formats.bicep.module import UNKNOWN
+
+_ADVICE = "Complete it, or mark it `existing: true` to leave it as it is"
+_SECTIONS = {"vnet": "vnets", "site": "sites", "ipgroup": "ip_groups", "asg": "asgs"}
+
+
+def unfaithful(design: Design) -> Iterator[Problem]:
+    ownership = Ownership(design)
+    seen: dict[Identity, str] = {}
+    for path, resource in azure_resources(design):
+        if not is_managed(design, path):
+            continue
+        if (first := seen.setdefault(identity_of(design, path).folded(), path)) != path:
+            yield Problem(f"is the same Azure resource as {first}, so one would overwrite the other", path)
+        for place, part in [(path, resource), *_deployed_parts(design, ownership, path)]:
+            if why := getattr(part, "unknown", ""):
+                yield Problem(f"is only partly known ({why}), so deploying it could erase something. {_ADVICE}", place)
+            for field in ("name", "subscription", "resource_group", "region", "tags", "azure"):
+                for where in _unknown_values(getattr(part, field, None), f"{place}/{field}"):
+                    yield Problem(f"is not known, and leaving it out would reset it. {_ADVICE}", where)
+            for address in _unknown_addresses(design, part, path.split("/")[0]):
+                yield Problem(f"the addresses of {address} are not known", place)
+
+
+def _deployed_parts(design: Design, ownership: Ownership, path: str) -> Iterator[tuple[str, Model]]:
+    section, key = path.split("/")
+    resource = getattr(design, section)[key]
+    if section == "nsgs":
+        yield from ((f"{path}/rules/{r.name}", r) for r in design.custom_rules(key) if not ownership.of_rule(key, r))
+    elif section == "route_tables":
+        yield from ((f"{path}/routes/{r.name}", r) for r in resource.routes if not ownership.of_route(key, r))
+    else:
+        for field in (*CHILDREN.get(section, ()), "collections", "frontends", "pools", "probes"):
+            for name, part in members(getattr(resource, field, ())).items():
+                if field == "pools":
+                    part = part.model_copy(update={"unknown": ""})  # Members that are out of sight join by themselves.
+                if not getattr(part, "existing", False):
+                    yield f"{path}/{field}/{name}", part
+
+
+def _unknown_values(value: Any, place: str) -> Iterator[str]:
+    if isinstance(value, str) and UNKNOWN in value.lower():
+        yield place
+    elif isinstance(value, Mapping | list):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _unknown_values(item, f"{place}/{key}")
+
+
+def _unknown_addresses(design: Design, rule: Model, section: str) -> Iterator[Address]:
+    """Names that the export would have to replace with addresses that nobody knows."""
+    written = [text for field in ("source", "destination") for text in getattr(rule, field, ()) if ":" in text]
+    referred_to = "asg" if section == "nsgs" else "" if section == "admin_rules" else "ipgroup"
+    for address in expand_addresses(design, written, keep=(*_SECTIONS, "subnet")):
+        if address.kind != referred_to and address.kind in (*_SECTIONS, "subnet"):
+            path = (
+                subnet_path(address.name) if address.kind == "subnet" else f"{_SECTIONS[address.kind]}/{address.name}"
+            )
+            is_listed = address.kind in ("vnet", "subnet", "site") and parts_of(design, address)
+            if resource_at(design, path).unknown and not is_listed:
+                yield address

@@ -1,0 +1,198 @@
+"""Azure Firewall and its policies. A firewall that holds its own rules is deployed with classic collections."""
+
+from itertools import groupby
+from typing import Any
+
+from studio.design.addresses import ANY, ip_text, parse_address, parse_span
+from studio.design.firewalls import ApplicationRule, DnatRule, NetworkRule
+from studio.formats.bicep.errors import refusal
+from studio.formats.bicep.firewall_rules import Collection, collections_of, firewalls_using
+from studio.formats.bicep.module import Module, child, merged, stated
+from studio.formats.bicep.nsg_rules import starred
+from studio.formats.bicep.syntax import Code
+
+ALWAYS_TRANSLATE = "255.255.255.255/32"
+_CLASSIC_LISTS = {
+    "dnat_rules": "natRuleCollections",
+    "network_rules": "networkRuleCollections",
+    "application_rules": "applicationRuleCollections",
+}
+_USUAL_PROTOCOLS = {"80": "Http", "1433": "Mssql"}
+
+
+def write_firewall(module: Module, key: str) -> None:
+    firewall = module.design.firewalls[key]
+    collections = _collections(module)
+    if firewall.policy and (collections or firewall.dns_proxy or firewall.no_snat is not None):
+        raise refusal(
+            "a firewall with a policy takes its rules and settings from there. Move them into it", module.path
+        )
+    addresses: list[str | None] = [*firewall.public_ips] or [None]
+    configurations = [
+        child(
+            module,
+            stated(firewall.azure, "properties", "ipConfigurations", index),
+            f"ipconfig{index + 1}",
+            {"subnet": None if index else module.subnet(firewall.subnet), "publicIPAddress": module.public_ip(name)},
+            default_name=True,
+        )
+        for index, name in enumerate(addresses)
+    ]
+    settings = {
+        "Network.DNS.EnableProxy": "true" if firewall.dns_proxy else None,
+        "Network.SNAT.PrivateRanges": None
+        if firewall.no_snat is None
+        else ", ".join(firewall.no_snat) or ALWAYS_TRANSLATE,
+    }
+    properties: dict[str, Any] = {
+        "sku": {"name": "AZFW_VNet", "tier": _tier(module, stated(firewall.azure, "properties", "sku", "tier"))},
+        "ipConfigurations": configurations,
+        "managementIpConfiguration": _management(module, key),
+        "firewallPolicy": module.link("firewall_policies", firewall.policy),
+        "additionalProperties": settings if any(settings.values()) else None,
+    }
+    for collection in collections:
+        body = {"priority": collection.priority, **_contents(module, collection, in_policy=False)}
+        properties.setdefault(_CLASSIC_LISTS[collection.kind], []).append(
+            child(module, collection.stated.azure, collection.name, body)
+        )
+    module.deploy_resource(properties)
+    _note_address(module, key)
+
+
+def _tier(module: Module, carried: str | None) -> str | Code:
+    return carried or module.parameter(
+        "tier", "Basic, Standard or Premium. A firewall and its policy match.", "Standard"
+    )
+
+
+def _management(module: Module, key: str) -> dict[str, Any] | None:
+    """Azure makes a firewall with no public address only if it has a management NIC."""
+    firewall = module.design.firewalls[key]
+    if firewall.public_ips or stated(firewall.azure, "properties", "managementIpConfiguration"):
+        return None
+    vnet = firewall.subnet.split("/")[0]
+    for name, subnet in module.design.vnets[vnet].subnets.items():
+        if (subnet.name or name).lower() == "azurefirewallmanagementsubnet":
+            address = module.parameter("management public IP id", "the id of the public IP of its management NIC.")
+            properties = {"subnet": module.subnet(f"{vnet}/{name}"), "publicIPAddress": {"id": address}}
+            return {"name": "management", "properties": properties}
+    module.note("Azure creates no firewall without either a public IP or an AzureFirewallManagementSubnet. Add one")
+    return None
+
+
+def _note_address(module: Module, key: str) -> None:
+    firewall = module.design.firewalls[key]
+    subnet = module.design.subnet(firewall.subnet)
+    if subnet and subnet.prefixes:
+        span = parse_span(subnet.prefixes[0])
+        if firewall.ip != (usual := ip_text(span.version, span.first + 4)):
+            module.note(f"Azure gives a new firewall the address {usual}, not {firewall.ip}. Check the routes to it")
+
+
+def write_policy(module: Module, key: str) -> None:
+    policy = module.design.firewall_policies[key]
+    symbol = module.deploy_resource(
+        {
+            "sku": {"tier": _tier(module, stated(policy.azure, "properties", "sku", "tier"))},
+            "basePolicy": module.link("firewall_policies", policy.parent),
+            "dnsSettings": {"enableProxy": True} if policy.dns_proxy else None,
+            "snat": None if policy.no_snat is None else {"privateRanges": policy.no_snat or [ALWAYS_TRANSLATE]},
+        }
+    )
+    last = ""
+    ordered = sorted(_collections(module), key=lambda c: (c.group_priority, c.group, c.priority))
+    for (priority, group), collections in groupby(ordered, lambda c: (c.group_priority, c.group)):
+        properties = {"priority": priority, "ruleCollections": [_policy_collection(module, c) for c in collections]}
+        body = {"parent": Code(symbol), "name": group, "properties": properties}
+        last = module.deploy("firewallPolicies/ruleCollectionGroups", (group,), body, after=last)
+
+
+def _collections(module: Module) -> list[Collection]:
+    collections = collections_of(module.design, module.path)
+    for collection in collections:
+        if collection.stated.priority not in (None, collection.priority) or (
+            collection.group and collection.stated.group not in (None, collection.group)
+        ):
+            where = f" in {collection.group}" if collection.group else ""
+            module.note(
+                f"to keep its rules in order, collection {collection.name} has priority {collection.priority}{where}"
+            )
+    return collections
+
+
+def _policy_collection(module: Module, collection: Collection) -> dict[str, Any]:
+    kind = "Nat" if collection.kind == "dnat_rules" else "Filter"
+    body = {
+        "name": collection.name,
+        "ruleCollectionType": f"FirewallPolicy{kind}RuleCollection",
+        "priority": collection.priority,
+        **_contents(module, collection, in_policy=True),
+    }
+    return merged(body, module.carried(collection.stated.azure, (collection.name,)))
+
+
+def _contents(module: Module, collection: Collection, *, in_policy: bool) -> dict[str, Any]:
+    action = "DNAT" if in_policy and collection.access == "Dnat" else collection.access
+    return {
+        "action": {"type": action},
+        "rules": [_rule(module, rule, in_policy=in_policy) for rule in collection.rules],
+    }
+
+
+def _rule(module: Module, rule: DnatRule | NetworkRule | ApplicationRule, *, in_policy: bool) -> dict[str, Any]:
+    kind = "Nat" if isinstance(rule, DnatRule) else "Network" if isinstance(rule, NetworkRule) else "Application"
+    body: dict[str, Any] = {
+        "name": rule.name,
+        "ruleType": f"{kind}Rule" if in_policy else None,
+        "description": rule.description or None,
+        **_side(module, "source", rule.source),
+    }
+    if isinstance(rule, ApplicationRule):
+        body["protocols"] = [
+            {"protocolType": application_protocol(rule, port), "port": int(port)} for port in rule.ports
+        ]
+        body |= {"targetFqdns": rule.fqdns or None, "fqdnTags": rule.fqdn_tags or None}
+    else:
+        protocols = [protocol.upper() for protocol in rule.protocol]
+        if ANY in rule.protocol:
+            protocols = ["TCP", "UDP"] if isinstance(rule, DnatRule) else [ANY]
+        body["ipProtocols" if in_policy else "protocols"] = protocols
+        body |= (
+            _translation(module, rule) if isinstance(rule, DnatRule) else _side(module, "destination", rule.destination)
+        )
+        body["destinationPorts"] = ["*"] if ANY in rule.ports else rule.ports
+    return merged(body, module.carried(rule.azure, (rule.name,)))
+
+
+def application_protocol(rule: ApplicationRule, port: str) -> str:
+    return rule.port_protocols.get(port) or _USUAL_PROTOCOLS.get(port, "Https")
+
+
+def _side(module: Module, side: str, written: tuple[str, ...]) -> dict[str, Any]:
+    fields: dict[str, list[Any]] = {}
+    for address in map(parse_address, written):
+        if address.kind == "ipgroup":
+            fields.setdefault(f"{side}IpGroups", []).append(module.id_of(f"ip_groups/{address.name}"))
+        else:
+            fields.setdefault(side + ("Fqdns" if address.kind == "fqdn" else "Addresses"), []).append(
+                starred(address.name)
+            )
+    return fields
+
+
+def _translation(module: Module, rule: DnatRule) -> dict[str, Any]:
+    public_ips, name = module.estate.public_ips, rule.destination[0]
+    keys = (public_ips.key_of(f"firewalls/{key}", name) for key in firewalls_using(module.design, module.path))
+    key = next((key for key in (*keys, name) if key in module.design.public_ips), None)
+    destination: str | Code = name
+    if key:
+        # Read when it is deployed, unless the address is certain: Azure may be about to choose it.
+        known = module.design.public_ips[key].address
+        destination = known or Code(f"{module.existing(f'public_ips/{key}')}.properties.ipAddress")
+    target = parse_address(rule.translated_address)
+    return {
+        "destinationAddresses": [destination],
+        "translatedFqdn" if target.kind == "fqdn" else "translatedAddress": target.name,
+        "translatedPort": str(rule.translated_port),
+    }

@@ -1,0 +1,108 @@
+"""Gateways, Route Servers, and the connections of the sites behind them."""
+
+from typing import Any
+
+from studio.formats.bicep.errors import refusal
+from studio.formats.bicep.identity import identity_of
+from studio.formats.bicep.module import Module, child, merged, stated
+from studio.formats.bicep.syntax import Code
+
+_SKUS = {"Vpn": "VpnGw1AZ", "ExpressRoute": "ErGw1AZ"}
+
+
+def write_gateway(module: Module, key: str) -> None:
+    gateway = module.design.gateways[key]
+    wanted = "RouteServerSubnet" if gateway.kind == "RouteServer" else "GatewaySubnet"
+    subnets = module.design.vnets[gateway.vnet].subnets
+    name = next(
+        (subnet.name or k for k, subnet in subnets.items() if (subnet.name or k).lower() == wanted.lower()), None
+    )
+    if name is None and not module.design.vnets[gateway.vnet].existing:
+        raise refusal(f"needs a subnet named {wanted} in vnets/{gateway.vnet}", module.path)
+    subnet = module.link("vnets", gateway.vnet, "subnets", name or wanted)
+    addresses: list[str | None] = [*module.estate.public_ips.keys_of(module.path)] or [None]
+    configurations = [
+        child(
+            module,
+            stated(gateway.azure, "properties", "ipConfigurations", index),
+            f"ipconfig{index + 1}",
+            {"subnet": subnet, "publicIPAddress": module.link("public_ips", address)},
+            default_name=True,
+        )
+        for index, address in enumerate(addresses)
+    ]
+    if gateway.kind == "RouteServer":
+        azure = {
+            **gateway.azure,
+            "properties": {**(stated(gateway.azure, "properties") or {}), "ipConfigurations": None},
+        }
+        hub = module.deploy_resource({}, azure=azure, defaults={"properties": {"sku": "Standard"}})
+        module.deploy("virtualHubs/ipConfigurations", ("configuration",), {"parent": Code(hub), **configurations[0]})
+        return
+    sku = stated(gateway.azure, "properties", "sku", "name") or module.parameter("sku", "its SKU.", _SKUS[gateway.kind])
+    defaults: dict[str, Any] = {"sku": {"name": sku, "tier": sku}}
+    if gateway.kind == "Vpn":
+        defaults |= {"vpnType": "RouteBased", "activeActive": len(addresses) > 1 or None}
+    module.deploy_resource(
+        {"gatewayType": gateway.kind, "ipConfigurations": configurations}, defaults={"properties": defaults}
+    )
+
+
+def write_site(module: Module, key: str) -> None:
+    site = module.design.sites[key]
+    kind = module.design.gateways[site.gateway].kind
+    azure = {name: value for name, value in site.azure.items() if name != "connection"}
+    if kind == "RouteServer":
+        _write_bgp_peer(module, key)
+        return
+    carried = module.carried(site.azure.get("connection") or {})
+    properties: dict[str, Any] = {"virtualNetworkGateway1": _by_id(module.id_of(f"gateways/{site.gateway}"))}
+    if kind == "Vpn":
+        has_peer = stated(azure, "properties", "gatewayIpAddress") or stated(azure, "properties", "fqdn")
+        peer = None if has_peer else module.parameter("peer address", "the public address of its VPN device.")
+        local = module.deploy_resource(
+            {"gatewayIpAddress": peer, "localNetworkAddressSpace": {"addressPrefixes": site.prefixes}}, azure=azure
+        )
+        secret = stated(carried, "properties", "sharedKey") or module.parameter(
+            "shared key", "its pre-shared key.", secure=True
+        )
+        properties |= {
+            "connectionType": "IPsec",
+            "localNetworkGateway2": _by_id(Code(f"{local}.id")),
+            "sharedKey": secret,
+        }
+    else:
+        circuit = stated(carried, "properties", "peer", "id") or module.parameter(
+            "circuit id", "the id of its circuit."
+        )
+        properties |= {"connectionType": "ExpressRoute", "peer": {"id": circuit}}
+        module.note("its prefixes are not deployed: the circuit announces them")
+    defaults = {
+        "name": module.identity.name,
+        "location": module.location(),
+        "tags": dict(sorted(site.tags.items())) or None,
+    }
+    body = merged(dict.fromkeys(defaults) | {"properties": properties}, merged(carried, defaults))
+    module.deploy("connections", ("connection",), body)
+
+
+def _by_id(code: Code) -> dict[str, Any]:
+    """Bicep's type insists on `properties` here, though Azure reads only the id."""
+    return {"id": code, "properties": {}}
+
+
+def _write_bgp_peer(module: Module, key: str) -> None:
+    site = module.design.sites[key]
+    module.identity = module.identity._replace(scope=identity_of(module.design, f"gateways/{site.gateway}").scope)
+    properties = {
+        "peerIp": site.next_hop_ip
+        or module.parameter("peer address", "the address of the appliance that announces it."),
+        "peerAsn": stated(site.azure, "properties", "peerAsn") or module.parameter("asn", "its AS number.", type="int"),
+    }
+    parent = Code(module.existing(f"gateways/{site.gateway}"))
+    module.deploy(
+        "virtualHubs/bgpConnections",
+        ("peer", key),
+        {"parent": parent, **child(module, site.azure, module.identity.name, properties)},
+    )
+    module.note("its prefixes are not deployed: the appliance announces them")
