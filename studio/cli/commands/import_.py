@@ -1,0 +1,72 @@
+"""Turn a network that you already have into a design file.
+
+Reads resource JSON (the API, az, the portal, Resource Graph), ARM templates, Bicep, Terraform plans and state,
+rule sheets (CSV, Excel) and Gardener manifests, in any mix, in folders, gzipped or zipped. It lists what it did
+not read. What cannot be known is marked `unknown`, and so are the verdicts that depend on it.
+"""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from studio.cli.inputs import import_paths
+from studio.cli.output import add_format, console, print_json, styled, table
+from studio.cli.status import Status
+from studio.design import InputError, dump_json, dump_yaml
+from studio.design.files import write_file
+
+if TYPE_CHECKING:
+    from studio.formats.readers import Imported
+
+MOST_SHOWN = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a file or a folder")
+    parser.add_argument("-o", "--output", required=True, metavar="DESIGN", help="written as JSON if it ends in .json")
+    parser.add_argument(
+        "--parameters", action="append", default=[], metavar="FILE", help="a template's parameters; a later file wins"
+    )
+    parser.add_argument(
+        "--manage",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="GROUP",
+        help="the resource groups that the design deploys; the resources of any other become `existing`",
+    )
+    add_format(parser)
+
+
+def run(args: argparse.Namespace) -> Status:
+    imported = import_paths(args.files, parameters=args.parameters, manage=args.manage)
+    if "design" not in imported.read and Path(args.output).resolve() in {Path(file).resolve() for file in args.files}:
+        raise InputError.of("is one of the inputs, and would be overwritten", file=args.output)
+    write_file(args.output, (dump_json if args.output.lower().endswith(".json") else dump_yaml)(imported.design))
+    if args.format == "json":
+        print_json(imported.as_json())
+    else:
+        _report(imported, args.output)
+    return Status.FINE
+
+
+def _report(imported: "Imported", output: str) -> None:
+    out = console()
+    counts = table("", "")
+    counts.columns[0].justify = "right"
+    for kind, count in imported.read.items():
+        counts.add_row(str(count), styled(kind))
+    out.print(styled(("Read", "bold")), counts)
+    by_cause = defaultdict(list)
+    for skipped in imported.skipped:
+        by_cause[skipped.why].append(skipped.what)
+    if by_cause:
+        out.print(styled((f"\nNot read ({len(imported.skipped)})", "bold yellow")))
+    for why, things in by_cause.items():
+        out.print(styled(why[:1].upper(), why[1:], ":"))
+        for what in things[:MOST_SHOWN]:
+            out.print(styled("  ", what))
+        if more := len(things[MOST_SHOWN:]):
+            out.print(f"  and {more} more, which --format json lists")
+    out.print(styled("\nWrote ", (output, "bold")))

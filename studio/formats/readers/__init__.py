@@ -1,0 +1,10 @@
+"""Reads whatever a team already has into a design. See docs/import.md.
+
+Every source becomes ARM resource bodies in an `Estate`, and `translate` turns those into a design.
+"""
+
+from studio.formats.readers.network import read_network, read_resources
+from studio.formats.readers.results import Imported, InputFile, NotRead, Skipped
+from studio.formats.readers.secrets import SECRET, scrub_secrets
+
+__all__ = ["SECRET", "Imported", "InputFile", "NotRead", "Skipped", "read_network", "read_resources", "scrub_secrets"]

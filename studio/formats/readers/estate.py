@@ -1,0 +1,159 @@
+"""The resources that the inputs hold, whatever their format, and the account of what was left out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from studio.formats.readers.body import Body, is_blank, member
+from studio.formats.readers.ids import NETWORK, ResourceId, parse_id
+from studio.formats.readers.results import NotRead, Skipped
+from studio.formats.readers.secrets import scrub_secrets
+from studio.formats.readers.unknowns import SOME_GROUP, SOME_SUBSCRIPTION, label
+
+AKS = "microsoft.containerservice/managedclusters"
+SCALE_SET = "microsoft.compute/virtualmachinescalesets"
+ADMIN_COLLECTION = "networkManagers/securityAdminConfigurations/ruleCollections"
+
+_NETWORK_TYPES = f"""
+    applicationSecurityGroups azureFirewalls connections firewallPolicies ipGroups loadBalancers localNetworkGateways
+    natGateways networkInterfaces networkSecurityGroups privateEndpoints publicIPAddresses publicIPPrefixes routeTables
+    virtualHubs virtualNetworkGateways virtualNetworks networkManagers/networkGroups
+    networkManagers/securityAdminConfigurations {ADMIN_COLLECTION}
+"""
+# Resources that may also be written as a list in their parent, under the last part of their type.
+_CHILD_TYPES = f"""
+    virtualNetworks/subnets virtualNetworks/virtualNetworkPeerings networkSecurityGroups/securityRules
+    routeTables/routes firewallPolicies/ruleCollectionGroups loadBalancers/backendAddressPools
+    loadBalancers/inboundNatRules virtualHubs/ipConfigurations virtualHubs/bgpConnections
+    virtualHubs/hubVirtualNetworkConnections networkManagers/networkGroups/staticMembers {ADMIN_COLLECTION}/rules
+"""
+CHILD_KINDS = frozenset((*_CHILD_TYPES.lower().split(), f"{AKS}/agentpools"))
+TYPES = {name.lower(): NETWORK + name for name in (_NETWORK_TYPES + _CHILD_TYPES).split()} | {
+    AKS: "Microsoft.ContainerService/managedClusters",
+    f"{AKS}/agentpools": "Microsoft.ContainerService/managedClusters/agentPools",
+    SCALE_SET: "Microsoft.Compute/virtualMachineScaleSets",
+}
+
+
+@dataclass
+class Found:
+    id: ResourceId
+    raw: dict[str, Any]
+    origin: str
+    declared: bool = False  # From a template, plan or sheet, rather than recorded from Azure.
+    partial: bool = False  # Only some children were seen.
+    body: Body = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.body = Body({**self.raw, "name": self.id.name})
+
+    @property
+    def what(self) -> str:
+        return describe(self.id)
+
+
+def describe(resource: ResourceId) -> str:
+    return f"{TYPES.get(resource.kind, resource.type)} {label('/'.join(resource.names))}"
+
+
+class Estate:
+    def __init__(
+        self,
+        *,
+        complete: bool = False,
+        not_read: Sequence[NotRead] = (),
+        learned_routes: Mapping[str, Sequence[Any]] | None = None,
+    ) -> None:
+        self.complete = complete  # What is absent, and not in `not_read`, does not exist.
+        self.not_read = not_read
+        self.learned_routes = {key.lower(): scrub_secrets(routes) for key, routes in (learned_routes or {}).items()}
+        self.manifests: list[tuple[str, dict[str, Any]]] = []
+        self.read: Counter[str] = Counter()
+        self.skipped: set[Skipped] = set()
+        self._by_name: dict[tuple[str, str], dict[tuple[str, str], Found]] = defaultdict(dict)
+        self._by_kind: dict[str, list[Found]] = defaultdict(list)
+        for gap in not_read:
+            self.skip(f"{gap.type} in {gap.scope}" if gap.scope else gap.type, f"not read: {gap.why}")
+
+    def skip(self, what: str, why: str) -> None:
+        self.skipped.add(Skipped(scrub_secrets(what[:500]), scrub_secrets(why[:1000])))
+
+    def add(self, raw: dict[str, Any], origin: str, *, declared: bool = False, partial: bool = False) -> None:
+        """Takes a body that has an `id`, or a `type` and a `name`. A later one replaces an earlier."""
+        resource = _identify(raw)
+        if resource is None:
+            self.skip(f"an entry of {origin}", "it has no resource id, and no type and name that fit each other")
+        elif resource.kind not in TYPES:
+            self.skip(describe(resource), "this type of resource is not modelled")
+        else:
+            found = Found(resource, scrub_secrets(raw), origin, declared, partial)
+            earlier = self._by_name[resource.identity[:2]].get(resource.identity[2:])
+            if earlier and not earlier.partial and earlier.raw != found.raw:
+                self._replace(earlier, found)
+            self._by_name[resource.identity[:2]][resource.identity[2:]] = found
+
+    def _replace(self, earlier: Found, later: Found) -> None:
+        self.skip(later.what, f"it is given more than once, with differences; the last, in {later.origin}, is used")
+        for key in ("subnets", "virtualNetworkPeerings") if later.declared else ():
+            if later.body.peek(key) is None:  # A deployment that leaves these out keeps them.
+                later.body.put(key, earlier.body.peek(key))
+
+    def settle(self) -> None:
+        """Puts children into their parents. Call it once, after the last `add`."""
+        for found in self._all():
+            self.read[TYPES[found.id.kind]] += not found.partial
+            if found.id.kind in CHILD_KINDS:
+                parent = self.find(found.id.parent, found.origin)
+                if parent is None:
+                    self.add({"id": str(found.id.parent)}, found.origin, declared=found.declared, partial=True)
+                    parent = self.find(found.id.parent, found.origin)
+                if parent:
+                    parent.body.adopted.setdefault(found.id.kind.rpartition("/")[2], []).append(found.body)
+        for found in self._all():
+            self._by_kind[found.id.kind].append(found)
+
+    def _all(self) -> list[Found]:
+        return sorted(
+            (found for same in self._by_name.values() for found in same.values()), key=lambda f: f.id.identity
+        )
+
+    def of(self, kind: str) -> list[Found]:
+        return self._by_kind[kind.lower()]
+
+    def find(self, resource: ResourceId, origin: str = "") -> Found | None:
+        """A template or a sheet does not say where it is deployed, so the only namesake in another file will do."""
+        namesakes = self._by_name.get(resource.identity[:2], {})
+        if exact := namesakes.get(resource.identity[2:]):
+            return exact
+        likely = [
+            found
+            for found in namesakes.values()
+            if _may_equal(found.id.subscription, resource.subscription, SOME_SUBSCRIPTION)
+            and _may_equal(found.id.group, resource.group, SOME_GROUP if found.origin != origin else "")
+        ]
+        return likely[0] if len(likely) == 1 else None
+
+    def gap(self, kind: str, near: ResourceId) -> str:
+        """Why resources of a kind in this one's subscription may have been missed, if they may."""
+        for gap in self.not_read:
+            is_near = not gap.scope or f"/subscriptions/{near.subscription}/".lower() in f"{gap.scope}/".lower()
+            if is_near and gap.type.lower().startswith((NETWORK + kind).lower()):
+                return f"{gap.type} could not be read: {scrub_secrets(gap.why)}"
+        return ""
+
+
+def _may_equal(one: str, other: str, wildcard: str) -> bool:
+    return one.lower() == other.lower() or wildcard in (one, other)
+
+
+def _identify(raw: dict[str, Any]) -> ResourceId | None:
+    if found := parse_id(scrub_secrets(str(member(raw, "id") or ""))):
+        return found
+    kind, name = member(raw, "type"), member(raw, "name")
+    if not isinstance(kind, str) or is_blank(name) or kind.count("/") != str(name).count("/") + 1:
+        return None
+    subscription = member(raw, "subscriptionId") or SOME_SUBSCRIPTION
+    group = member(raw, "resourceGroup") or member(raw, "resourceGroupName") or SOME_GROUP
+    where = scrub_secrets([str(subscription), str(group), kind])
+    return ResourceId(where[0], where[1], where[2], tuple(scrub_secrets(str(name)).split("/")))

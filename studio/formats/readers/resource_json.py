@@ -1,0 +1,38 @@
+"""Resources as Azure's API, `az`, PowerShell, the portal and Resource Graph print them."""
+
+from typing import Any
+
+from studio.formats.readers.body import member
+from studio.formats.readers.estate import Estate
+from studio.formats.readers.ids import parse_id
+
+
+def read_resource_json(document: Any, file: str, estate: Estate) -> bool:
+    """False when the document is not of this kind."""
+    if isinstance(document, list):
+        known = [read_resource_json(item, file, estate) for item in document]
+        if any(known) and not all(known):
+            estate.skip(f"{known.count(False)} entries of {file}", "they are not Azure resources")
+        return any(known) or not document
+    if not isinstance(document, dict):
+        return False
+    if _is_resource(document):
+        estate.add(document, file)
+        return True
+    if isinstance(rows := document.get("rows"), list) and isinstance(columns := document.get("columns"), list):
+        names = [str(member(column, "name")) for column in columns]
+        return read_resource_json(
+            [dict(zip(names, r, strict=False)) for r in rows if isinstance(r, list)], file, estate
+        )
+    for key in ("value", "data", "resources"):
+        if isinstance(inner := member(document, key), list | dict) and read_resource_json(inner, file, estate):
+            if any(member(document, more) for more in ("nextLink", "$skipToken", "skip_token")):
+                estate.skip(f"the pages after {file}", "the file is one page of a longer list; import the others too")
+            return True
+    return False
+
+
+def _is_resource(document: dict[str, Any]) -> bool:
+    kind = member(document, "type")
+    has_type = isinstance(kind, str) and "/" in kind and "." in kind and bool(member(document, "name"))
+    return has_type or parse_id(str(member(document, "id"))) is not None

@@ -1,0 +1,38 @@
+"""Turns ARM resource bodies into a design."""
+
+from studio.design import Design
+from studio.formats.readers.estate import Estate
+from studio.formats.readers.translate import balancers, firewalls, gateways, hosts, security, unseen, vnets, workloads
+from studio.formats.readers.translate.context import Translation
+from studio.formats.readers.translate.finish import finished
+
+
+def translate(estate: Estate) -> Design:
+    estate.settle()
+    work = Translation(estate)
+    # What holds addresses comes before the rules and routes that may refer to them.
+    for step in (
+        hosts.public_ips,
+        hosts.asgs,
+        vnets.vnets,
+        vnets.peerings,
+        vnets.nat_gateways,
+        hosts.reserve_stated_addresses,
+        firewalls.place_firewalls,
+        hosts.private_endpoints,
+        hosts.nics,
+        hosts.scale_sets,
+        balancers.load_balancers,
+        gateways.gateways,
+        gateways.virtual_hubs,
+        firewalls.ip_groups,
+        firewalls.firewall_rules,
+        security.nsgs,
+        security.admin_rules,
+        vnets.route_tables,
+        workloads.clusters,
+        workloads.shoots,
+        unseen.occupants,
+    ):
+        step(work)
+    return finished(work)

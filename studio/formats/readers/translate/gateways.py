@@ -1,0 +1,149 @@
+"""Gateways, Route Servers, Virtual WAN hubs, and the sites behind them."""
+
+from collections import defaultdict
+
+from studio.formats.readers.body import Body, as_texts, link_in, member
+from studio.formats.readers.estate import Found
+from studio.formats.readers.ids import NETWORK, ResourceId, id_of
+from studio.formats.readers.translate import values
+from studio.formats.readers.translate.context import UNSEEN, Data, Translation, add_doubt, completed
+from studio.formats.readers.translate.leftovers import leftovers, named
+
+_BGP = "the routes that it announces by BGP are not in the input"
+
+
+def gateways(work: Translation) -> None:
+    connections = defaultdict(list)
+    for connection in work.each("connections"):
+        gateway = work.find(connection.body.link("virtualNetworkGateway1"), "virtualNetworkGateways")
+        if gateway:
+            connections[gateway.id].append(connection)
+        else:
+            work.withdraw(connection, "its gateway is not in the input", "sites")
+    used: set[ResourceId] = set()
+    for found in work.each("virtualNetworkGateways"):
+        kind = found.body.choice("gatewayType", ("Vpn", "ExpressRoute")) or "Vpn"
+        if not (key := _gateway(work, found, kind)):
+            continue
+        for connection in connections[found.id]:
+            _connection(work, found, key, connection, used)
+        if pool := as_texts(found.body.peek("vpnClientConfiguration", "vpnClientAddressPool", "addressPrefixes")):
+            site, body = site_of(work, found.id, key, "clients"), Body({})
+            site["prefixes"] = values.prefixes(pool, body, "the client address pool")
+            add_doubt(site, body.why())
+        why = work.estate.gap("connections", found.id)
+        if not (connections[found.id] or found.declared or work.estate.complete):
+            why = "the gateway's connections are not in the input"
+        if not _learned(work, found, key) and why:
+            site_of(work, found.id, key, "sites")["unknown"] = why
+            work.estate.skip(f"the sites behind {found.what}", why)
+    for local in work.each("localNetworkGateways"):
+        if local.id not in used:
+            work.withdraw(local, "no connection in the input joins it to a gateway, so it brings no routes", "sites")
+
+
+def _gateway(work: Translation, found: Found, kind: str) -> str | None:
+    body, data = found.body, work.start(found, "gateways")
+    configs = body.children("ipConfigurations")
+    subnets = list(filter(None, [config.link("subnet") for config in configs]))
+    if not subnets:
+        work.withdraw(found, body.why() or "it names no subnet", "gateways")
+        return None
+    publics = [work.refer(config.link("publicIPAddress"), "publicIPAddresses") for config in configs]
+    data |= {"vnet": work.subnet(subnets[0]).partition("/")[0], "kind": kind, "public_ips": [*filter(None, publics)]}
+    for config in configs:
+        config.take("privateIPAllocationMethod")
+        config.take("privateIPAddress")
+    body.put("ipConfigurations", [named(config) for config in configs])
+    body.take("bgpSettings", "bgpPeeringAddress")
+    body.take("sku", "capacity")
+    if isinstance(sku := body.envelope("sku"), dict):
+        body.outer["sku"] = "sku", {key: value for key, value in sku.items() if key.lower() != "capacity"}
+    if body.peek("natRules"):
+        body.doubts.append("its NAT rules are not modelled")
+    completed(data, body, found.id.kind)
+    return work.key_of(found.id, "gateways")
+
+
+def site_of(work: Translation, gateway: ResourceId, key: str, suffix: str) -> Data:
+    """A site that is no resource of its own."""
+    data = work.enter(gateway._replace(type=NETWORK + "sites", names=(f"{gateway.name}-{suffix}",)), "sites")
+    data.update(gateway=key, existing=True)
+    return data
+
+
+def _connection(work: Translation, gateway: Found, key: str, connection: Found, used: set[ResourceId]) -> None:
+    body = connection.body
+    link, peer = body.link("localNetworkGateway2"), link_in(body.peek("virtualNetworkGateway2"))
+    local = work.estate.find(id_of(link, "localNetworkGateways"), connection.origin) if link else None
+    uses_bgp = str(body.peek("enableBgp")).lower() not in ("false", "none") or not (link or peer)
+    if local and local.id not in used:
+        used.add(local.id)
+        site = work.start(local, "sites")
+        stated = as_texts(local.body.take("localNetworkAddressSpace", "addressPrefixes"))
+        site["prefixes"] = values.prefixes(stated, local.body, "a prefix")
+        completed(site, local.body)
+    else:
+        site = work.start(connection, "sites")
+        site["existing"] = True
+        if local:
+            first = work.data["sites"][work.key_of(local.id, "sites")]
+            site |= {"prefixes": first["prefixes"], "unknown": first.get("unknown", "")}
+        elif link or peer:
+            add_doubt(site, "it leads to another VNet, which is not followed" if peer else f"its far end: {UNSEEN}")
+    site["gateway"] = key
+    if uses_bgp and str(gateway.id).lower() not in work.estate.learned_routes:
+        add_doubt(site, _BGP)
+        work.estate.skip(f"the routes learned over {connection.what}", "BGP routes are not in the input")
+    add_doubt(site, body.why())
+    body.take("virtualNetworkGateway2")
+    body.put("virtualNetworkGateway2", {"id": peer})
+    site.setdefault("azure", {})["connection"] = {"name": connection.id.name} | leftovers(body, "connections")
+    if isinstance(tags := body.envelope("tags"), dict) and tags:
+        site["azure"]["connection"]["tags"] = tags
+
+
+def _learned(work: Translation, found: Found, key: str) -> bool:
+    """Adds the routes that a gateway has learned by BGP, if they were given."""
+    routes = work.estate.learned_routes.get(str(found.id).lower())
+    by_hop = defaultdict(list)
+    for route in routes or ():
+        if str(member(route, "origin")).lower() != "network":
+            hop = values.ip_address(member(route, "nextHop")) if found.id.kind == "virtualhubs" else None
+            by_hop[hop or ""].append(str(member(route, "network")))
+    for hop, stated in sorted(by_hop.items()):
+        site, body = site_of(work, found.id, key, hop.replace(":", "-") or "learned"), Body({})
+        site |= {"prefixes": sorted(set(values.prefixes(stated, body, "a learned route"))), "next_hop_ip": hop or None}
+        add_doubt(site, body.why())
+    return routes is not None
+
+
+def virtual_hubs(work: Translation) -> None:
+    for found in work.each("virtualHubs"):
+        body = found.body
+        peers, spokes = body.children("bgpConnections"), body.children("hubVirtualNetworkConnections")
+        if not any(config.peek("subnet") for config in body.children("ipConfigurations")):
+            _wan_hub(work, found, spokes)
+            continue
+        body.put("bgpConnections", [named(peer) for peer in peers])
+        if (key := _gateway(work, found, "RouteServer")) and not _learned(work, found, key):
+            for peer in peers:
+                site = site_of(work, found.id, key, peer.name)
+                site |= {"next_hop_ip": values.ip_address(work.resolved(str(peer.peek("peerIp")))), "unknown": _BGP}
+            if not peers and not found.declared:
+                site_of(work, found.id, key, "peers")["unknown"] = "its BGP peers are not in the input"
+
+
+def _wan_hub(work: Translation, found: Found, spokes: list[Body]) -> None:
+    why = "routing in a Virtual WAN hub is not modelled"
+    work.estate.skip(f"the routing of {found.what}", f"{why}; verdicts through it are unknown")
+    for spoke in spokes:
+        if (key := work.refer(spoke.link("remoteVirtualNetwork"), "virtualNetworks")) is None:
+            continue
+        halves = work.data["vnets"][key].setdefault("peerings", {})
+        # Azure shows a live connection in the spoke too, as a peering with a VNet of Microsoft's.
+        if not any(remote.startswith("HV_") for remote in halves):
+            hub = work.stand_in(found.id, "vnets", why)
+            space = values.prefixes(as_texts(found.body.peek("addressPrefix")), Body({}), "")
+            work.data["vnets"][hub]["address_space"] = space
+            halves[hub] = {"existing": True, "unknown": why}

@@ -1,0 +1,192 @@
+"""What holds addresses: public IPs, NICs, private endpoints and scale sets."""
+
+from typing import Any, get_args
+
+from studio.design.networks import IpVersion, PublicIpSku
+from studio.formats.readers.body import Body, as_texts, link_in, listed, member
+from studio.formats.readers.estate import SCALE_SET, Found
+from studio.formats.readers.ids import id_of
+from studio.formats.readers.translate import values
+from studio.formats.readers.translate.context import Translation, add_doubt, completed
+from studio.formats.readers.translate.leftovers import named
+
+NO_ADDRESS = "its address is not stated, and its subnet has no known address to give it"
+
+
+def public_ips(work: Translation) -> None:
+    for kind in ("publicIPAddresses", "publicIPPrefixes"):
+        for found in work.each(kind):
+            body, data = found.body, work.start(found)
+            data["version"] = body.choice("publicIPAddressVersion", get_args(IpVersion)) or "IPv4"
+            data["address"] = values.ip_address(body.text("ipAddress") or body.text("ipPrefix").partition("/")[0])
+            if kind == "publicIPPrefixes":
+                data["prefix_length"] = body.number("prefixLength") or (31 if data["version"] == "IPv4" else 127)
+            data["sku"] = sku_name(body, get_args(PublicIpSku)) or ("Standard" if "prefix_length" in data else "Basic")
+            if data["sku"] == "Basic" and not body.peek("publicIPAllocationMethod"):
+                body.put("publicIPAllocationMethod", "Dynamic")
+            body.take("dnsSettings", "fqdn")
+            if data["address"]:
+                work.note_address(found.id, data["address"])
+            completed(data, body, kind)
+
+
+def sku_name(body: Body, words: tuple[str, ...]) -> str | None:
+    """Takes the name out of the SKU, and leaves its tier."""
+    sku = body.outer.pop("sku", ("", None))[1]
+    name = member(sku, "name") if isinstance(sku, dict) else sku
+    body.outer["sku"] = "sku", {"tier": member(sku, "tier") if isinstance(sku, dict) else None}
+    body.put("SKU", name)
+    return body.choice("SKU", words)
+
+
+def asgs(work: Translation) -> None:
+    for found in work.each("applicationSecurityGroups"):
+        data = completed(work.start(found), found.body)
+        add_doubt(data, work.estate.gap("networkInterfaces", found.id))
+
+
+def reserve_stated_addresses(work: Translation) -> None:
+    for kind in ("networkInterfaces", "privateEndpoints", "azureFirewalls", "loadBalancers"):
+        for found in work.each(kind):
+            for config in found.body.children("frontendIPConfigurations" if kind[0] == "l" else "ipConfigurations"):
+                subnet = link_in(config.peek("subnet") or found.body.peek("subnet"))
+                if subnet and (address := values.ip_address(config.peek("privateIPAddress"))):
+                    work.taken[work.subnet(subnet)].add(address)
+
+
+def private_address(work: Translation, config: Body, subnet: str) -> tuple[str | None, bool]:
+    """An IP configuration's address, and whether Azure chooses it."""
+    stated, method = config.text("privateIPAddress"), config.text("privateIPAllocationMethod").lower()
+    if address := values.ip_address(stated):
+        return address, method == "dynamic"
+    if stated and method != "dynamic":
+        config.doubt("its address", stated)
+    return work.free_address(subnet, 6 if str(config.peek("privateIPAddressVersion")).lower() == "ipv6" else 4), True
+
+
+def _asgs(work: Translation, body: Body) -> list[str]:
+    links = body.links("applicationSecurityGroups")
+    return sorted({key for link in links if (key := work.refer(link, "applicationSecurityGroups"))})
+
+
+def _lose(work: Translation, found: Found, groups: list[str], why: str) -> None:
+    work.withdraw(found, why)
+    for key in groups:
+        add_doubt(work.data["asgs"][key], "some of its members have no known address")
+
+
+def private_endpoints(work: Translation) -> None:
+    """An endpoint's addresses are those of a NIC that Azure makes for it."""
+    interfaces: dict[tuple[str, ...], Found] = {}
+    for nic in work.each("networkInterfaces"):
+        if link := link_in(nic.body.peek("privateEndpoint")):
+            interfaces[id_of(link, "privateEndpoints").identity] = nic
+    for found in work.each("privateEndpoints"):
+        body, data = found.body, work.start(found)
+        data["asgs"] = _asgs(work, body)
+        if not (link := body.link("subnet")):
+            _lose(work, found, data["asgs"], "it names no subnet")
+            continue
+        data["subnet"] = work.subnet(link)
+        configs = body.children("ipConfigurations")
+        fixed = [config.text("privateIPAddress") for config in configs]
+        given = [ip for entry in listed(body.peek("customDnsConfigs")) for ip in as_texts(member(entry, "ipAddresses"))]
+        if interface := interfaces.pop(found.id.identity, None):
+            given = _addresses_of(interface) + given
+        known = list(dict.fromkeys(filter(None, map(values.ip_address, fixed + given))))
+        work.taken[data["subnet"]].update(known)
+        if not (known := known or list(filter(None, [work.free_address(data["subnet"])]))):
+            _lose(work, found, data["asgs"], NO_ADDRESS)
+            continue
+        data |= {"ip": known[0], "secondary_ips": known[1:], "dynamic_ip": not any(map(values.ip_address, fixed))}
+        body.put("ipConfigurations", [named(config) for config in configs])
+        work.note_address(found.id, known[0])
+        completed(data, body, "privateEndpoints")
+    for nic in interfaces.values():
+        known, configs = _addresses_of(nic), nic.body.children("ipConfigurations")
+        if known and (link := configs[0].link("subnet")):
+            data = work.enter(id_of(link_in(nic.body.peek("privateEndpoint")), "privateEndpoints"))
+            data.update(subnet=work.subnet(link), ip=known[0], secondary_ips=known[1:], existing=True)
+
+
+def _addresses_of(nic: Found) -> list[str]:
+    configs = nic.body.children("ipConfigurations")
+    return [address for config in configs if (address := values.ip_address(config.peek("privateIPAddress")))]
+
+
+def nics(work: Translation) -> None:
+    for found in work.each("networkInterfaces"):
+        if not link_in(found.body.peek("privateEndpoint")):
+            _nic(work, found)
+
+
+def _nic(work: Translation, found: Found) -> None:
+    body, data = found.body, work.start(found)
+    configs = sorted(body.children("ipConfigurations"), key=lambda config: not config.flag("primary", False))
+    groups = [_asgs(work, config) for config in configs]
+    data["asgs"] = sorted({key for some in groups for key in some})
+    data["nsg"] = work.refer(body.link("networkSecurityGroup"), "networkSecurityGroups")
+    data["ip_forwarding"] = body.flag("enableIPForwarding", False)
+    links = list(filter(None, [config.link("subnet") for config in configs]))
+    if not links:
+        _lose(work, found, data["asgs"], body.why() or "it names no subnet")
+        return
+    subnet = data["subnet"] = work.subnet(links[0])
+    data |= {"ips": [], "secondary_public_ips": {}}
+    for config in configs:
+        address, is_dynamic = private_address(work, config, subnet)
+        if address is None:
+            _lose(work, found, data["asgs"], NO_ADDRESS)
+            return
+        public = work.refer(config.link("publicIPAddress"), "publicIPAddresses")
+        if not data["ips"]:
+            data |= {"dynamic_ip": is_dynamic, "public_ip": public}
+            work.note_address(found.id, address)
+        elif public:
+            data["secondary_public_ips"][address] = public
+        if is_dynamic != data["dynamic_ip"]:
+            config.put("privateIPAllocationMethod", "Dynamic" if is_dynamic else "Static")
+            config.put("privateIPAddress", None if is_dynamic else address)
+        data["ips"].append(address)
+        is_whole = len(configs) == 1
+        _join(work, config, f"nic:{work.key_of(found.id)}" if is_whole else f"{subnet.partition('/')[0]}@{address}")
+        config.take("privateIPAddressVersion")
+        body.doubts += config.doubts
+    if any(some != data["asgs"] for some in groups):
+        body.doubts.append("its IP configurations are in different ASGs")
+    if (rest := [named(config) for config in configs]) != [{"name": f"ipconfig{n + 1}"} for n in range(len(rest))]:
+        body.put("ipConfigurations", rest)
+    if body.peek("privateLinkService") or body.peek("hostedWorkloads"):
+        data["existing"] = True  # The service made it.
+    completed(data, body, "networkInterfaces")
+
+
+def _join(work: Translation, config: Body, backend: str) -> None:
+    """Enters an IP configuration in its load balancers' pools and NAT rules."""
+    for field, kind in (
+        ("loadBalancerBackendAddressPools", "backendAddressPools"),
+        ("loadBalancerInboundNatRules", "inboundNatRules"),
+    ):
+        for link in config.links(field):
+            target = id_of(link, f"loadBalancers/{kind}")
+            if balancer := work.estate.find(target.parent, work.origin):
+                work.backends[kind, work.key_of(balancer.id), target.name.lower()].append(backend)
+                continue
+            config.put(field, [*listed(config.peek(field)), {"id": link}])
+            pools = work.data["load_balancers"][work.stand_in(target.parent)].setdefault("pools", {})
+            pools.setdefault("members", {"members": []})["members"].append(backend)
+
+
+def scale_sets(work: Translation) -> None:
+    """Instances come and go, so a scale set's subnet stands for them."""
+    for found in work.each(SCALE_SET):
+        profile: Any = found.body.peek("virtualMachineProfile", "networkProfile", "networkInterfaceConfigurations")
+        for interface in map(Body, listed(profile)):
+            for config in interface.children("ipConfigurations"):
+                if link := config.link("subnet"):
+                    _join(work, config, f"subnet:{work.subnet(link)}")
+                for key in _asgs(work, config):
+                    add_doubt(work.data["asgs"][key], "the instances of a scale set are among its members")
+                if interface.peek("networkSecurityGroup") or config.peek("publicIPAddressConfiguration"):
+                    why = "a scale set's own NSG and public IPs are not modelled: its instances may be filtered further"
+                    work.estate.skip(f"the NICs of {found.what}", why)

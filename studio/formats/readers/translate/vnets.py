@@ -1,0 +1,173 @@
+"""VNets, subnets, peerings, route tables and NAT gateways."""
+
+from typing import Any, get_args
+
+from studio.design.addresses import parse_address, parse_span
+from studio.design.networks import EndpointPolicies, NextHop
+from studio.formats.readers.body import Body, as_texts, link_in, listed, member
+from studio.formats.readers.estate import Found
+from studio.formats.readers.translate import values
+from studio.formats.readers.translate.context import UNSEEN, Data, Translation, add_doubt, completed, entry_name
+from studio.formats.readers.translate.leftovers import named
+from studio.formats.readers.unknowns import is_unknown
+
+# From this API version on, the subnets of a new VNet are private unless they say otherwise.
+PRIVATE_BY_DEFAULT = "2025-07-01"
+
+
+def vnets(work: Translation) -> None:
+    for found in work.each("virtualNetworks"):
+        body, data = found.body, work.start(found)
+        space = as_texts(body.take("addressSpace", "addressPrefixes"))
+        data["address_space"] = values.prefixes(space, body, "the address space")
+        if not space and not found.partial:
+            body.doubts.append("its address space is not stated")
+        servers = as_texts(body.peek("dhcpOptions", "dnsServers"))
+        if all(map(values.ip_address, servers)):
+            data["dns_servers"] = as_texts(body.take("dhcpOptions", "dnsServers"))
+        subnets = [(_subnet(work, found, child), child) for child in body.children("subnets")]
+        for subnet, child in sorted(subnets, key=lambda pair: ([*map(parse_span, pair[0]["prefixes"])], pair[1].name)):
+            key = work.add_subnet(work.key_of(found.id), child.name, subnet)
+            work.occupants[key] = [link_in(link) for link in listed(child.take("ipConfigurations"))]
+        body.children("virtualNetworkPeerings")
+        completed(data, body, "virtualNetworks")
+
+
+def _subnet(work: Translation, vnet: Found, body: Body) -> Data:
+    version = str(vnet.body.envelope("apiversion") or "")
+    is_private = vnet.declared and not is_unknown(version) and version >= PRIVATE_BY_DEFAULT
+    stated = body.texts("addressPrefix", "addressPrefixes")
+    if not stated:
+        body.doubts.append("its prefix is not stated")
+    data = {
+        "prefixes": values.prefixes(stated, body, "its prefix"),
+        "nsg": work.refer(body.link("networkSecurityGroup"), "networkSecurityGroups"),
+        "route_table": work.refer(body.link("routeTable"), "routeTables"),
+        "nat_gateway": work.refer(body.link("natGateway"), "natGateways"),
+        "default_outbound_access": body.flag("defaultOutboundAccess", not is_private),
+        "private_endpoint_policies": body.choice("privateEndpointNetworkPolicies", get_args(EndpointPolicies))
+        or "Disabled",
+        "service_endpoints": _service_endpoints(body),
+        "delegations": _delegations(body),
+    }
+    return completed(data, body, "subnets")
+
+
+def _service_endpoints(body: Body) -> list[str]:
+    services, rest = [], []
+    for item in listed(body.take("serviceEndpoints")):
+        service = member(item, "service") if isinstance(item, dict) else item
+        if not isinstance(service, str) or not service or is_unknown(service):
+            body.doubt("a service endpoint", service)
+            continue
+        services.append(service)
+        # Azure fills in the locations itself, whatever it is sent.
+        rest.append({"service": service, "networkIdentifier": member(item, "networkIdentifier")})
+    if any(item["networkIdentifier"] for item in rest):
+        body.put("serviceEndpoints", rest)
+    return services
+
+
+def _delegations(body: Body) -> list[str]:
+    services, rest = [], []
+    for child in body.children("delegations"):
+        if not (service := child.text("serviceName")) or is_unknown(service):
+            body.doubt("a delegation", service)
+            continue
+        services.append(service)
+        rest.append(named(child))
+    if rest != [{"name": service.replace("/", ".")} for service in services]:
+        body.put("delegations", rest)
+    return services
+
+
+def peerings(work: Translation) -> None:
+    connected = []
+    for found in work.each("virtualNetworks"):
+        key = work.key_of(found.id)
+        for body in found.body.children("virtualNetworkPeerings"):
+            remote = work.refer(body.link("remoteVirtualNetwork"), "virtualNetworks")
+            halves = work.data["vnets"][key].setdefault("peerings", {})
+            if remote is None or remote == key or remote in halves:
+                why = (
+                    f"its peering {entry_name(body.name)} names no VNet, itself, or one that it is already peered with"
+                )
+                work.estate.skip(f"a peering of {found.what}", why)
+                add_doubt(work.data["vnets"][key], why)
+                continue
+            if str(body.peek("peeringState")).lower() == "connected":
+                connected.append((remote, key))
+            halves[remote] = _peering(work.data["vnets"][remote], body) | (
+                {"name": body.name} if body.name not in ("", remote) else {}
+            )
+    for key, remote in connected:
+        vnet = work.data["vnets"][key]
+        if remote not in vnet.get("peerings", {}) and not vnet.get("unknown"):
+            why = "Azure reports the peering as connected, but this half is not in the input"
+            vnet.setdefault("peerings", {})[remote] = {"existing": True, "unknown": why}
+            work.estate.skip(f"the peering from {key} to {remote}", why)
+
+
+def _peering(remote: Data, body: Body) -> Data:
+    data = {
+        "allow_vnet_access": body.flag("allowVirtualNetworkAccess", True),
+        "allow_forwarded_traffic": body.flag("allowForwardedTraffic", False),
+        "allow_gateway_transit": body.flag("allowGatewayTransit", False),
+        "use_remote_gateways": body.flag("useRemoteGateways", False),
+    }
+    routed = values.prefixes(as_texts(body.peek("remoteAddressSpace", "addressPrefixes")), Body({}), "")
+    if remote.get("unknown", "").startswith(UNSEEN):
+        remote["address_space"] = remote.get("address_space") or routed
+        if not remote["address_space"]:
+            body.doubts.append("the address space of the remote VNet is not known")
+        elif data["use_remote_gateways"]:
+            body.doubts.append("the routes of the remote VNet's gateways are not known")
+    if str(body.peek("peerCompleteVnets")).lower() == "false" or str(body.peek("enableOnlyIPv6Peering")) == "True":
+        body.doubts.append("it joins only some subnets, which is not modelled")
+    elif str(body.peek("peeringState")).lower() == "disconnected":
+        body.doubts.append("Azure reports it as disconnected")
+    elif "notinsync" in str(body.peek("peeringSyncLevel")).lower() and {*routed} != {*remote.get("address_space", ())}:
+        body.doubts.append("it has not been synchronised with the remote VNet's address space")
+    return completed(data, body, "virtualNetworkPeerings")
+
+
+def nat_gateways(work: Translation) -> None:
+    for found in work.each("natGateways"):
+        body, data = found.body, work.start(found)
+        data["public_ips"] = [
+            work.refer(link, kind)
+            for kind in ("publicIPAddresses", "publicIPPrefixes")
+            for link in (*body.links(kind), *body.links(f"{kind}V6"))
+        ]
+        if str(member(body.envelope("sku"), "name")).lower() == "standard":
+            del body.outer["sku"]
+        completed(data, body, "natGateways")
+
+
+def route_tables(work: Translation) -> None:
+    for found in work.each("routeTables"):
+        body, data = found.body, work.start(found)
+        data["bgp_propagation"] = not body.flag("disableBgpRoutePropagation", False)
+        if str(body.peek("disablePeeringRoute")).lower() not in ("none", ""):
+            body.doubts.append("it turns peering routes off, which is not modelled")
+        data["routes"] = sorted((_route(work, child) for child in body.children("routes")), key=lambda r: r["name"])
+        if found.partial:
+            data |= {"existing": False, "shared": True}
+        completed(data, body, "routeTables")
+
+
+def _route(work: Translation, body: Body) -> Data:
+    stated, hop_ip = body.text("addressPrefix"), body.text("nextHopIpAddress")
+    prefix: Any = values.azure_address(work.resolved(stated))
+    if prefix in (None, "Any") or ("-" in prefix and parse_address(prefix).kind == "range"):
+        body.doubt("its prefix", stated)
+        prefix = "0.0.0.0/0"
+    hop = body.choice("nextHopType", get_args(NextHop))
+    data = {"name": entry_name(body.name), "prefix": prefix, "next_hop": hop or "VirtualAppliance"}
+    if hop is None and not body.doubts:
+        body.doubts.append("its next hop is not stated")
+    if hop == "VirtualAppliance":
+        data["next_hop_ip"] = values.ip_address(work.resolved(hop_ip))
+        if not data["next_hop_ip"]:
+            body.doubt("its next hop", hop_ip)
+    return completed(data, body, "routes")

@@ -1,0 +1,126 @@
+"""AKS clusters and Gardener shoots, as workloads."""
+
+import math
+import re
+from typing import Any
+
+from studio.formats.readers.body import Body, as_texts, is_blank, member
+from studio.formats.readers.estate import AKS, Found
+from studio.formats.readers.ids import NETWORK, ResourceId
+from studio.formats.readers.secrets import scrub_secrets
+from studio.formats.readers.translate import values
+from studio.formats.readers.translate.context import Data, Translation
+from studio.formats.readers.unknowns import SOME_GROUP, SOME_SUBSCRIPTION, is_unknown
+
+_OUTBOUND_TYPES = ("loadBalancer", "managedNATGateway", "userAssignedNATGateway", "userDefinedRouting", "none", "block")
+_MAX_PODS = {"overlay": 250, "azure": 30, "kubenet": 110}
+_NO_DEFAULT_OUTBOUND = "azure.provider.extensions.gardener.cloud/disable-default-outbound-access"
+_MANAGED_NETWORK_FIELDS = (
+    "workers",
+    "zones",
+    "natGateway",
+    "serviceEndpoints",
+    "vnet.cidr",
+    "vnet.ddosProtectionPlanID",
+)
+
+
+def clusters(work: Translation) -> None:
+    for found in work.each(AKS):
+        body = found.body
+        network = Body({"properties": body.peek("networkProfile")})
+        plugin = network.choice("networkPlugin", ("azure", "kubenet", "none")) or "kubenet"
+        if network.text("networkPluginMode").lower() == "overlay" or plugin == "none":
+            plugin = "overlay"
+        pools = {
+            pool.name.lower(): pool for pool in (*body.children("agentPoolProfiles"), *body.children("agentPools"))
+        }
+        links = [link for pool in pools.values() if (link := pool.text("vnetSubnetID"))]
+        if found.partial:
+            work.withdraw(found, "only its node pools are in the input")
+            continue
+        sizes = [_size(pool) for pool in pools.values()]
+        access = body.peek("apiServerAccessProfile")
+        integrated = member(access, "subnetId")
+        is_private = str(member(access, "enablePrivateCluster")).lower() == "true"
+        is_integrated = integrated or str(member(access, "enableVnetIntegration")).lower() == "true"
+        workload = {
+            "profile": "aks",
+            "node_subnets": sorted({work.subnet(link) for link in links or [_managed_subnet(work, found)]}),
+            "network_plugin": plugin,
+            "outbound_type": network.choice("outboundType", _OUTBOUND_TYPES) or "loadBalancer",
+            "api_server": "vnet-integration" if is_integrated else "private" if is_private else "public",
+            "api_server_subnet": work.subnet(str(integrated)) if integrated else None,
+            "max_nodes": sum(nodes for nodes, _ in sizes) or None,
+            "surge_nodes": sum(surge for _, surge in sizes) or None,
+            "max_pods": max((pool.number("maxPods") or _MAX_PODS[plugin] for pool in pools.values()), default=None),
+            "pod_cidr": _prefix(network.text("podCidr"), network) if plugin != "azure" else None,
+            "service_cidr": _prefix(network.text("serviceCidr"), network),
+        }
+        if any(pool.peek("podSubnetID") for pool in pools.values()):
+            # Its pods take no addresses from the node subnets.
+            workload["max_pods"] = None
+            work.estate.skip(f"the pod subnets of {found.what}", "they are not modelled")
+        for why in {*body.doubts, *network.doubts, *(why for pool in pools.values() for why in pool.doubts)}:
+            work.estate.skip(f"a setting of {found.what}", f"{why}; the profile's default is used")
+        work.data["workloads"][work.key_of(found.id)] = {k: v for k, v in workload.items() if v is not None}
+
+
+def _size(pool: Body) -> tuple[int, int]:
+    """A pool's most nodes, and the extra ones of an upgrade."""
+    nodes = pool.number("maxCount") or pool.number("count") or 0
+    surge = re.fullmatch(r"([0-9]{1,6})(%?)", str(pool.peek("upgradeSettings", "maxSurge")))
+    return nodes, (math.ceil(nodes * int(surge[1]) / 100) if surge[2] else int(surge[1])) if surge else 1
+
+
+def _prefix(text: Any, body: Body) -> str | None:
+    return next(iter(values.prefixes(as_texts(text), body, "a range")), None)
+
+
+def _managed_subnet(work: Translation, cluster: Found) -> str:
+    """A cluster that names no subnet has a VNet of its own, in its node resource group."""
+    group = cluster.body.text("nodeResourceGroup") or SOME_GROUP
+    own = [vnet.id for vnet in work.estate.of("virtualNetworks") if vnet.id.name.startswith("aks-vnet-")]
+    stand_in = cluster.id._replace(
+        group=group, type=NETWORK + "virtualNetworks", names=(f"aks-vnet-{cluster.id.name}",)
+    )
+    return f"{next((vnet for vnet in own if vnet.group.lower() == group.lower()), stand_in)}/subnets/aks-subnet"
+
+
+def shoots(work: Translation) -> None:
+    for file, document in work.estate.manifests:
+        work.origin = file
+        manifest = scrub_secrets(document)
+        is_shoot = manifest["kind"] == "Shoot"
+        spec = member(manifest, "spec")
+        networks = member(member(spec, "provider", "infrastructureConfig") if is_shoot else manifest, "networks")
+        subnet, vnet = member(networks, "subnet", "name"), member(networks, "vnet", "name")
+        name = str(member(manifest, "metadata", "name") or subnet or "shoot")
+        if is_blank(subnet) or is_blank(vnet):
+            why = (
+                "it names no `networks.vnet.name` and `networks.subnet.name` of your own, so Gardener makes its network"
+            )
+            work.estate.skip(f"{manifest['kind']} {name} in {file}", why)
+            continue
+        group = str(member(networks, "vnet", "resourceGroup") or SOME_GROUP)
+        place = ResourceId(SOME_SUBSCRIPTION, group, NETWORK + "virtualNetworks/subnets", (str(vnet), str(subnet)))
+        forbidden = [f"networks.{path}" for path in _MANAGED_NETWORK_FIELDS if member(networks, *path.split("."))]
+        if member(manifest, "metadata", "annotations", _NO_DEFAULT_OUTBOUND) is not None:
+            forbidden.append(_NO_DEFAULT_OUTBOUND)
+        workload = {"profile": "gardener-shoot", "subnet": work.subnet(str(place)), "manifest_fields": forbidden}
+        workload |= _shoot_settings(spec) if is_shoot else {}
+        key = work.key_of(place._replace(type="gardener/shoots", names=(name,), subscription=file), "workloads")
+        work.data["workloads"][key] = {k: v for k, v in workload.items() if not is_blank(v) and not is_unknown(v)}
+        work.estate.read[f"Gardener {manifest['kind']}"] += 1
+
+
+def _shoot_settings(spec: Any) -> Data:
+    networking, workers = member(spec, "networking"), member(spec, "provider", "workers")
+    overlay = member(networking, "providerConfig", "overlay", "enabled")
+    pools = [Body(worker) for worker in workers] if isinstance(workers, list) else []
+    return {
+        "cni": str(member(networking, "type") or "").lower(),
+        "overlay": None if overlay is None else str(overlay).lower() == "true",
+        **{key: _prefix(member(networking, key), Body({})) for key in ("nodes", "pods", "services")},
+        "max_nodes": sum(pool.number("maximum") or 0 for pool in pools) or None,
+    }

@@ -1,0 +1,50 @@
+"""Values that cannot be known. Each is text that holds `<unknown: why>`, so that it survives being joined into a name."""
+
+import re
+from typing import Any
+
+from studio.formats.readers.secrets import SECRET
+
+# A resource body with this key is only partly known, or may not exist. The value says why.
+DOUBT = "$unknown"
+
+MARK = re.compile(r"<unknown: ([^<>]*)>")
+_ADDRESS = re.compile(r"<unknown: the address that Azure gives to (\w+) ([^<>]*)>")
+
+
+def unknown(why: str) -> str:
+    # A slash would split an id in the wrong place, and a comma a list.
+    return f"<unknown: {re.sub(r'[<>/,]', ' ', why[:300]).strip()}>"
+
+
+def is_unknown(value: Any) -> bool:
+    return isinstance(value, str) and "<" in value and ("<unknown: " in value or SECRET in value)
+
+
+def why_unknown(text: str) -> str:
+    return re.sub(r" #\w+$", "", found[1]) if (found := MARK.search(text)) else "it is a secret"
+
+
+def label(text: str) -> str:
+    """Stands for a partly unknown name: `<unknown: parameter env has no value>-hub` is `env-hub`."""
+
+    def word(found: re.Match[str]) -> str:
+        parts = re.match(r"(?:(?:secure )?parameter (\S+)|(?:the )?(\w+)).*?(?: #(\w+))?$", found[1])
+        return "-".join(filter(None, parts.groups())) if parts else "unknown"
+
+    return MARK.sub(word, text).replace(SECRET, "secret") if "<" in text else text
+
+
+def assigned_address(kind: str, name: str) -> str:
+    """The address of a NIC, firewall, load balancer or public IP, which the translator may be able to fill in."""
+    return unknown(f"the address that Azure gives to {kind.lower()} {label(name)}")
+
+
+def address_owner(text: str) -> tuple[str, str] | None:
+    found = _ADDRESS.fullmatch(text.removesuffix("/32"))
+    return (found[1], found[2].lower()) if found else None
+
+
+SOME_SUBSCRIPTION = unknown("the subscription of the deployment")
+SOME_GROUP = unknown("the group of the deployment")
+SOME_REGION = unknown("the region of the deployment")
