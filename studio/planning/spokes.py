@@ -1,0 +1,148 @@
+"""Adds a spoke to a hub: both halves of the peering, and the routes both ways."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from studio.design import Design, InputError, edited, subnet_path
+from studio.design.addresses import Span, parse_address, parse_span
+from studio.design.errors import quoted
+from studio.design.networks import RouteTable
+from studio.planning.proposal import Proposal, unused_name
+from studio.planning.ranges import first_fit, gaps, known_vnet, next_free_range, read_range, taken_ranges
+
+DEFAULT_ROUTE = "0.0.0.0/0"
+DENY_ALL_IN = {"name": "Deny-All-In", "priority": 4000, "direction": "Inbound", "access": "Deny"}
+
+
+def add_spoke(
+    design: Design,
+    name: str,
+    *,
+    hub: str | None = None,
+    prefix: str | None = None,
+    length: int = 22,
+    subnets: Mapping[str, int] | None = None,
+) -> Proposal:
+    """Takes the next free range of `length` unless `prefix` is given. `subnets` gives each one's prefix length."""
+    hub = hub_of(design, hub)
+    space = spoke_range(design, name, prefix, length)
+    layout: dict[str, Any] = {}
+    edits: dict[str, Any] = {f"vnets/{name}": {"address_space": space.cidrs(), "subnets": layout}}
+    next_hop, table = hub_next_hop(design, hub), unused_name(f"rt-{name}", design.route_tables)
+    for subnet, subnet_prefix in _laid_out(space, subnets or {"default": max(24, space.prefix_length)}).items():
+        nsg = unused_name(f"nsg-{name}-{subnet}", design.nsgs)
+        layout[subnet] = {"prefixes": [subnet_prefix], "nsg": nsg} | ({"route_table": table} if next_hop else {})
+        edits[f"nsgs/{nsg}"] = {"rules": [dict(DENY_ALL_IN)]}
+    if next_hop:
+        edits[f"route_tables/{table}"] = {
+            "bgp_propagation": False,
+            "routes": [route_to("default", DEFAULT_ROUTE, next_hop)],
+        }
+    notes = join_hub(design, edits, name, hub)
+    notes.append("Its NSGs admit nothing yet. State what must connect as intents, and `fix` writes the rules.")
+    return Proposal(edited(design, edits), edits, tuple(notes))
+
+
+def hub_of(design: Design, name: str | None) -> str:
+    """The VNet that is named, or else the only one that looks like a hub."""
+    if name:
+        return known_vnet(design, name)
+    with_firewall = {firewall.subnet.partition("/")[0] for firewall in design.firewalls.values()}
+    most = max((len(vnet.peerings) for vnet in design.vnets.values()), default=0)
+    likely = with_firewall or {gateway.vnet for gateway in design.gateways.values()}
+    likely = likely or {key for key, vnet in design.vnets.items() if len(vnet.peerings) == most}
+    if len(likely) != 1:
+        raise InputError.of(f"name the hub: one of {', '.join(sorted(likely))}" if likely else "there is no VNet yet")
+    return likely.pop()
+
+
+def spoke_range(design: Design, name: str, prefix: str | None, length: int) -> Span:
+    if name.lower() in map(str.lower, design.vnets):
+        raise InputError.of(f"there is already a VNet named {quoted(name)}")
+    if not name.strip() or "/" in name:
+        raise InputError.of(f"{quoted(name)} cannot name a VNet")
+    space = read_range(prefix or next_free_range(design, length))
+    if space.version != 4 or len(space.cidrs()) > 1 or space.prefix_length > 29:
+        raise InputError.of(f"{space} should be one IPv4 prefix of /29 or larger")
+    if clash := next((taken for taken in taken_ranges(design) if taken.span.overlaps(space)), None):
+        raise InputError.of(f"{space} overlaps {clash.span} of {clash.owner}")
+    return space
+
+
+def hub_next_hop(design: Design, hub: str) -> str | None:
+    """The address in the hub that routes already use, or else its firewall's."""
+    spaces = [parse_span(prefix) for prefix in design.vnets[hub].address_space]
+    nearby = [hub, *design.vnets[hub].peerings]
+    tables = {subnet.route_table for vnet in nearby for subnet in design.vnets[vnet].subnets.values()}
+    used = Counter(
+        route.next_hop_ip
+        for key, table in design.route_tables.items()
+        for route in table.routes
+        if key in tables and route.next_hop_ip and any(s.contains(parse_span(route.next_hop_ip)) for s in spaces)
+    )
+    firewalls = (firewall.ip for firewall in design.firewalls.values() if firewall.subnet.partition("/")[0] == hub)
+    return used.most_common(1)[0][0] if used else next(firewalls, None)
+
+
+def join_hub(design: Design, edits: dict[str, Any], name: str, hub: str) -> list[str]:
+    """Adds the peering, and the routes towards the spoke, to edits that create its VNet. Returns notes."""
+    spoke, next_hop = edits[f"vnets/{name}"], hub_next_hop(design, hub)
+    has_gateway = any(gateway.vnet == hub for gateway in design.gateways.values())
+    link = {"allow_forwarded_traffic": True}
+    spoke["peerings"] = {hub: link | ({"use_remote_gateways": True} if has_gateway else {})}
+    edits[f"vnets/{hub}/peerings/{name}"] = link | ({"allow_gateway_transit": True} if has_gateway else {})
+    if dns_servers := design.vnets[hub].dns_servers:
+        spoke["dns_servers"] = list(dns_servers)
+    notes = [f"{name} takes {', '.join(spoke['address_space'])}, and is peered with {hub}."]
+    if next_hop:
+        edits |= _routes_back(design, name, spoke["address_space"][0], hub, next_hop)
+        notes.append(f"Its traffic crosses {next_hop} both ways.")
+    else:
+        notes.append(f"{hub} has no firewall, so {name} reaches neither the other spokes nor the Internet.")
+    for section, key in dict.fromkeys(tuple(path.split("/")[:2]) for path in edits):
+        if getattr(getattr(design, section).get(key), "existing", False):
+            notes.append(f"{section}/{key} is owned elsewhere: its owner must make that part of the change.")
+    return notes
+
+
+def route_to(name: str, prefix: str, next_hop: str) -> dict[str, Any]:
+    return {"name": name, "prefix": prefix, "next_hop": "VirtualAppliance", "next_hop_ip": next_hop}
+
+
+def _routes_back(design: Design, name: str, prefix: str, hub: str, next_hop: str) -> dict[str, Any]:
+    edits: dict[str, Any] = {}
+    tables: list[str] = []
+    for key, subnet in design.vnets[hub].subnets.items():
+        if key.lower() == "gatewaysubnet" and subnet.route_table:
+            tables.append(subnet.route_table)
+        elif key.lower() == "gatewaysubnet":
+            table = unused_name(f"rt-{hub}-gateway", design.route_tables)
+            edits[f"route_tables/{table}"] = {"routes": [route_to(f"to-{name}", prefix, next_hop)]}
+            edits[f"{subnet_path(f'{hub}/{key}')}/route_table"] = table
+    for peer in design.vnets[hub].peerings:
+        in_use = (subnet.route_table for subnet in design.vnets[peer].subnets.values() if subnet.route_table)
+        tables += (table for table in in_use if _lists_spokes(design.route_tables[table], prefix, next_hop))
+    for table in dict.fromkeys(tables):
+        route = unused_name(f"to-{name}", (route.name for route in design.route_tables[table].routes))
+        edits[f"route_tables/{table}/routes/{route}"] = route_to(route, prefix, next_hop)
+    return edits
+
+
+def _lists_spokes(table: RouteTable, prefix: str, next_hop: str) -> bool:
+    """It sends some ranges to the hub's firewall, and no route of it covers the new one."""
+    spans = [(span, route) for route in table.routes if (span := parse_address(route.prefix).span)]
+    is_covered = any(span.contains(parse_span(prefix)) for span, _ in spans)
+    return not is_covered and any(route.next_hop_ip == next_hop for _, route in spans)
+
+
+def _laid_out(space: Span, lengths: Mapping[str, int]) -> dict[str, str]:
+    placed: dict[str, str] = {}
+    for name, length in sorted(lengths.items(), key=lambda item: item[1]):
+        if not 2 <= length <= 29:
+            raise InputError.of(f"the subnet {quoted(name)} cannot be /{length}. A subnet is /2 to /29")
+        taken: Iterable[Span] = sorted(map(parse_span, placed.values()))
+        if not (prefix := first_fit(gaps(space, taken), length)):
+            raise InputError.of(f"the subnet {quoted(name)}, a /{length}, does not fit in {space}")
+        placed[name] = prefix
+    return {name: placed[name] for name in lengths}

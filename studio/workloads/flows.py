@@ -1,0 +1,234 @@
+"""The connections that workloads need, as data."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from studio.design import Design, InputError
+from studio.design.addresses import parse_address, parse_span
+from studio.design.errors import quoted, suggestion
+from studio.design.expand import expand_addresses
+from studio.design.goals import Intent
+from studio.design.load import validation_problems
+from studio.design.references import References
+from studio.design.tags import INTERNET, VIRTUAL_NETWORK, regional_tag
+from studio.workloads.instance import Instance, instance_named, instances
+from studio.workloads.profile import FlowTemplate
+
+NODE_PORTS = ("30000-32767",)
+FAMILIES = {"IPv4": 4, "IPv6": 6}
+
+
+@dataclass(frozen=True)
+class RequiredFlow:
+    """Its ends are in the design's vocabulary. The fields from `at` on are those of a profile's flow."""
+
+    workload: str
+    name: str
+    source: tuple[str, ...]
+    destination: tuple[str, ...]
+    protocol: tuple[str, ...]
+    ports: tuple[str, ...]
+    purpose: str
+    symptom: str
+    note: str = ""
+    step: str = "outbound"
+    expect: str = "allow"
+    versions: tuple[int, ...] = (4, 6)
+    service: str | None = None  # The LoadBalancer Service that it is for.
+    at: tuple[str, ...] = ()
+    directions: tuple[str, ...] = ("Outbound", "Inbound")
+    local: tuple[str, ...] = ()
+    some: str | None = None
+    admit_every_port: bool = False
+    admit_every_address: bool = False
+    written_by_service: bool = False
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        """A flow's destinations are either all host names, or none."""
+        return tuple(word.removeprefix("fqdn:") for word in self.destination if word.startswith("fqdn:"))
+
+    @property
+    def judged_by(self) -> str:
+        return "nsgs" if self.at else "firewall" if self.hosts else "path"
+
+    def as_intent(self) -> Intent:
+        fields = {"from": self.source, "to": self.destination, "protocol": self.protocol, "ports": self.ports}
+        return Intent.model_validate({"name": self.name, "expect": self.expect, **fields})
+
+    def __str__(self) -> str:
+        protocols = "any protocol" if "Any" in self.protocol else " and ".join(map(str.upper, self.protocol))
+        ports = "" if "Any" in self.ports else f" {', '.join(self.ports)}"
+        return f"{_shown(self.source)} to {_shown(self.destination)} ({protocols}{ports})"
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "workload": self.workload,
+            "name": self.name,
+            "from": list(self.source),
+            "to": list(self.destination),
+            "protocol": list(self.protocol),
+            "ports": list(self.ports),
+            "expect": self.expect,
+            "purpose": self.purpose,
+            "symptom": self.symptom,
+            "note": self.note,
+            "judged_by": self.judged_by,
+        }
+
+
+def required_flows(design: Design, workload: str | None = None) -> list[RequiredFlow]:
+    """Those of one workload, or of all. Raises InputError for a bad workload or profile."""
+    chosen = [instance_named(design, workload)] if workload else instances(design).values()
+    return [flow for instance in chosen for flow in flows_of(instance)]
+
+
+def flows_of(instance: Instance) -> list[RequiredFlow]:
+    flows = [flow for template in instance.profile.flows for flow in _Filler(instance, template).flows()]
+    if instance.is_cluster:
+        flows += (flow for service in instance["load_balancers"] for flow in _service_flows(instance, service))
+    return flows
+
+
+def service_sources(design: Design, service: Mapping[str, Any], version: int) -> tuple[str, ...]:
+    """The tags and ranges that a Service admits in one IP family."""
+    stated = service["sources"] or (VIRTUAL_NETWORK if service["internal"] else INTERNET,)
+    return tuple(
+        INTERNET if address.kind == "any" else str(address)
+        for address in expand_addresses(design, stated)
+        if address.span is None or address.span.version == version
+    )
+
+
+def service_frontends(service: Mapping[str, Any], version: int) -> tuple[str, ...]:
+    return tuple(ip for ip in service["ips"] if parse_span(ip).version == version)
+
+
+def _service_flows(instance: Instance, service: Mapping[str, Any]) -> Iterator[RequiredFlow]:
+    nodes = tuple(f"subnet:{subnet}" for subnet in instance.node_subnets)
+    for family in service["families"]:
+        version = FAMILIES[family]
+        if not (sources := service_sources(instance.design, service, version)):
+            continue
+        flow = RequiredFlow(
+            workload=instance.name,
+            name=f"service-{service['name']}{'-ipv6' if version == 6 else ''}",
+            source=sources,
+            destination=nodes,
+            protocol=service["protocols"],
+            ports=service["node_ports"] or NODE_PORTS,
+            purpose=f"the LoadBalancer Service {service['name']}",
+            symptom="its clients time out",
+            note="With floating IP off, packets arrive at a node's address and a NodePort.",
+            step="cluster",
+            versions=(version,),
+            service=service["name"],
+            at=instance.node_subnets,
+            directions=("Inbound",),
+        )
+        if service["floating_ip"]:
+            frontends = service_frontends(service, version)
+            flow = replace(
+                flow,
+                destination=frontends or (nodes if service["internal"] else (INTERNET,)),
+                ports=service["ports"],
+                some=None if frontends else "to",
+                admit_every_address=not frontends and not service["internal"],
+                note="With floating IP on, packets arrive addressed to the front end, not to a node.",
+            )
+        yield flow
+
+
+class _Filler:
+    """Fills a profile's flow in with a workload's settings."""
+
+    def __init__(self, instance: Instance, template: FlowTemplate) -> None:
+        self.instance, self.template = instance, template
+        self.place = f"profiles/{instance.lineage[0]}/flows/{template.name}"
+
+    def flows(self) -> Iterator[RequiredFlow]:
+        template = self.template
+        applies = all(self._has(key, values) for key, values in template.when.items())
+        if not applies or any(self._has(key, values) for key, values in template.unless.items()):
+            return
+        fields = {"from": template.source, "to": template.destination, "protocol": template.protocol}
+        filled = {key: self._filled(words) for key, words in (fields | {"ports": template.ports}).items()}
+        at = tuple(word.removeprefix("subnet:") for word in self._filled(template.at))
+        if not all(filled.values()) or (template.at and not at):
+            return
+        intent, local = self._checked(filled, at), self._filled(template.local)
+        hosts = tuple(word for word in intent.destination if word.startswith("fqdn:"))
+        others = tuple(word for word in intent.destination if word not in hosts)
+        for name, destination in ((template.name, others), (template.name + ("-hosts" if others else ""), hosts)):
+            if destination:
+                # Azure's tags and hosts are reached over IPv4, even from a dual-stack subnet.
+                is_named = any(parse_address(word).kind in ("tag", "fqdn") for word in (*intent.source, *destination))
+                yield RequiredFlow(
+                    **template.model_dump(include=_COPIED),
+                    workload=self.instance.name,
+                    name=name,
+                    source=intent.source,
+                    destination=destination,
+                    protocol=intent.protocol,
+                    ports=intent.ports,
+                    versions=(4,) if is_named and template.expect == "allow" else (4, 6),
+                    at=at,
+                    local=local and self._checked(filled | {"to": local}, at).destination,
+                )
+
+    def _checked(self, filled: Mapping[str, tuple[str, ...]], at: tuple[str, ...]) -> Intent:
+        data = {"name": self.template.name, "expect": self.template.expect, **filled}
+        try:
+            intent = Intent.model_validate(data)
+        except ValidationError as error:
+            raise InputError(*validation_problems(error, Intent, data, self.place)) from None
+        if self.instance.lineage[0] in self.instance.design.profiles:
+            references = References(self.instance.design)
+            for word in (*intent.source, *intent.destination, *(f"subnet:{subnet}" for subnet in at)):
+                if fault := references.address_fault(word):
+                    raise InputError.of(fault, place=self.place)
+        return intent
+
+    def _values(self, name: str) -> tuple[Any, ...]:
+        settings = self.instance.profile.settings
+        if name not in settings:
+            raise InputError.of(f"there is no setting {quoted(name)}.{suggestion(name, settings)}", place=self.place)
+        return self.instance.listed(name)
+
+    def _has(self, setting: str, wanted: Any) -> bool:
+        return any(
+            value in (wanted if isinstance(wanted, list) else [wanted]) for value in self._values(setting) or [None]
+        )
+
+    def _filled(self, words: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(part for word in words for part in self._parts(word)))
+
+    def _parts(self, word: str) -> Iterable[str]:
+        if word == "$node_subnets" and self.instance.is_cluster:
+            return (f"subnet:{subnet}" for subnet in self.instance.node_subnets)
+        if word.startswith("$"):
+            values = self._values(word[1:])
+            kind = self.instance.profile.settings[word[1:]].type
+            prefix = "subnet:" if kind in ("subnet", "subnets") else "fqdn:" if kind == "hosts" else ""
+            return (f"{prefix}{value}" for value in values)
+        before, marker, after = word.partition(".{region}")
+        region = self.instance.region
+        if not marker:
+            return (word,)
+        if word.startswith("fqdn:"):
+            return (f"{before}.{region}{after}" if region else f"fqdn:*{after}",)
+        return (regional_tag(before, region) if region else before,)
+
+
+_COPIED = {
+    "purpose", "symptom", "note", "step", "expect", "directions", "some", "admit_every_port", "admit_every_address",
+    "written_by_service",
+}  # fmt: skip
+
+
+def _shown(words: tuple[str, ...]) -> str:
+    names = [word.removeprefix("subnet:").removeprefix("fqdn:") for word in words]
+    return ", ".join(names) if len(names) <= 4 else f"{', '.join(names[:3])} and {len(names) - 3} more"

@@ -1,0 +1,162 @@
+"""A design's workloads, each joined to its profile."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from studio.design import Design, InputError, Problem, subnet_path
+from studio.design.errors import quoted, suggestion
+from studio.design.references import References
+from studio.workloads.profile import Profile, find_profile, lineage
+from studio.workloads.settings import read_settings
+
+AKS_DELEGATION = "Microsoft.ContainerService/managedClusters"
+AKS, DISCOVERY, GARDENER = "aks", "discovery-supercomputer", "gardener-shoot"
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """A workload with checked settings. One that a subnet implies is named VNET/SUBNET."""
+
+    name: str
+    lineage: tuple[str, ...]
+    profile: Profile = field(repr=False)
+    settings: Mapping[str, Any]
+    design: Design = field(repr=False)
+
+    def __getitem__(self, setting: str) -> Any:
+        return self.settings[setting]
+
+    def follows(self, profile: str) -> bool:
+        return profile in self.lineage
+
+    def listed(self, setting: str | None) -> tuple[Any, ...]:
+        value = self.settings.get(setting or "")
+        return value if isinstance(value, tuple) else () if value is None else (value,)
+
+    @property
+    def path(self) -> str:
+        """Where its findings are reported."""
+        is_at_subnet = self.profile.special_subnet and self.subnets
+        return subnet_path(self.subnets[0]) if is_at_subnet else f"workloads/{self.name}"
+
+    @property
+    def subnets(self) -> tuple[str, ...]:
+        """Every subnet that it names."""
+        names = (name for name, setting in self.profile.settings.items() if setting.type in ("subnet", "subnets"))
+        return tuple(dict.fromkeys(subnet for name in names for subnet in self.listed(name)))
+
+    @property
+    def region(self) -> str | None:
+        homes = self.node_subnets or self.subnets
+        return self.design.region_of(self.design.vnets[homes[0].partition("/")[0]]) if homes else self.design.region
+
+    @property
+    def is_cluster(self) -> bool:
+        return self.follows("kubernetes") and bool(self.node_subnets)
+
+    @property
+    def node_subnets(self) -> tuple[str, ...]:
+        return self.listed(self.profile.roles.get("nodes"))
+
+    @property
+    def api_subnet(self) -> str | None:
+        if self.follows(AKS) and self["api_server"] != "vnet-integration":
+            return None
+        return next(iter(self.listed(self.profile.roles.get("api_subnet"))), None)
+
+    @property
+    def pod_ranges(self) -> tuple[str, ...]:
+        """The pods' own ranges. There are none where pods take addresses of a subnet."""
+        if self.follows(AKS) and self["network_plugin"] == "azure":
+            return ()
+        return self.listed(self.profile.roles.get("pods"))
+
+    @property
+    def service_ranges(self) -> tuple[str, ...]:
+        return self.listed(self.profile.roles.get("services"))
+
+    @property
+    def has_pod_routes(self) -> bool:
+        """Its controller writes a route for each node."""
+        if self.follows(GARDENER):
+            return not self["overlay"]
+        return self.follows(AKS) and self["network_plugin"] == "kubenet"
+
+    @property
+    def needs_default_route(self) -> bool:
+        return self.follows(DISCOVERY) or (self.follows(AKS) and self["outbound_type"] == "userDefinedRouting")
+
+
+_latest: list[tuple[Design, Mapping[str, Instance]]] = []
+
+
+def instances(design: Design) -> Mapping[str, Instance]:
+    """The declared workloads, then those that a subnet's name or delegation implies. Raises InputError."""
+    # Every check asks in turn, and hashing a design would cost more than the answer.
+    for known, found in _latest[:]:
+        if known is design:
+            return found
+    found = _read(design)
+    _latest[:] = [(design, found)]
+    return found
+
+
+def instance_named(design: Design, name: str) -> Instance:
+    known = instances(design)
+    if (key := name.removeprefix("workloads/")) not in known:
+        hint = suggestion(key, known) or (f" The workloads are {', '.join(known)}" if known else " It has none")
+        raise InputError.of(f"the design has no workload named {quoted(name)}.{hint}")
+    return known[key]
+
+
+def clusters(design: Design) -> list[Instance]:
+    return [instance for instance in instances(design).values() if instance.is_cluster] if design.workloads else []
+
+
+def delegated_to(design: Design, subnet: str, service: str) -> bool:
+    found = design.subnet(subnet)
+    return found is not None and service.lower() in map(str.lower, found.delegations)
+
+
+def _read(design: Design) -> dict[str, Instance]:
+    references = References(design)
+    found: dict[str, Instance] = {}
+    problems: list[Problem] = []
+    for name, workload in design.workloads.items():
+        try:
+            found[name] = _instance(name, workload.profile, workload.settings, references)
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+    for subnet, profile in _implied(references):
+        if not any(other.follows(profile) and other.settings.get("subnet") == subnet for other in found.values()):
+            name = f"{subnet}/{profile}" if subnet in found else subnet
+            found[name] = _instance(name, profile, {"subnet": subnet}, references)
+    return found
+
+
+def _implied(references: References) -> Iterator[tuple[str, str]]:
+    design = references.design
+    for profile in ("bastion", "sql-managed-instance", *design.profiles):
+        if applies := find_profile(design, profile).applies_to:
+            for name, subnet in references.subnets.items():
+                is_named = name.partition("/")[2].lower() == (applies.subnet_name or "").lower()
+                if is_named or (subnet.delegations and delegated_to(design, name, applies.delegation or "")):
+                    yield name, profile
+
+
+def _instance(name: str, profile_name: str, given: Mapping[str, Any], references: References) -> Instance:
+    design, place = references.design, f"workloads/{name}"
+    profile = find_profile(design, profile_name, f"{place}/profile")
+    if profile.abstract:
+        raise InputError.of(f"{quoted(profile_name)} only serves to be extended", place=f"{place}/profile")
+    settings = read_settings(profile.settings, given, references, place)
+    names = lineage(design, profile_name)
+    if AKS in names and settings["api_server"] == "vnet-integration" and not settings["api_server_subnet"]:
+        vnet = settings["node_subnets"][0].partition("/")[0]
+        subnets = (f"{vnet}/{subnet}" for subnet in design.vnets[vnet].subnets)
+        others = (s for s in subnets if s not in (*settings["node_subnets"], *settings["pod_subnets"]))
+        settings["api_server_subnet"] = next((s for s in others if delegated_to(design, s, AKS_DELEGATION)), None)
+    return Instance(name, names, profile, settings, design)

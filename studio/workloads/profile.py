@@ -1,0 +1,201 @@
+"""What a profile's data file holds, and the profiles that a design can use."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, Field, JsonValue, ValidationError, model_validator
+
+from studio.design import Design, InputError, to_data
+from studio.design.documents import parse_document
+from studio.design.errors import quoted, suggestion
+from studio.design.fields import EMPTY, Direction, Key, Keyed, Listed, Mapped, Model, Properties, Text, Words
+from studio.design.goals import Expectation
+from studio.design.load import validation_problems
+
+BUILT_IN = Path(__file__).with_name("profiles")
+MOST_ANCESTORS = 10
+
+SettingType = Literal[
+    "subnet", "subnets", "prefixes", "ips", "address", "addresses", "hosts", "ports", "number", "decimal", "flag",
+    "choice", "choices", "name", "names", "text", "mapping", "list",
+]  # fmt: skip
+Step = Literal["name-resolution", "outbound", "api-server", "cluster"]
+
+
+class Setting(Model):
+    """One key that a workload may set. Forms are drawn from these."""
+
+    type: SettingType
+    help: Text = ""
+    required: bool = False
+    default: JsonValue = None
+    default_by: Mapped[Properties] = Field(EMPTY, description="Defaults by the value of another setting.")
+    choices: Words = ()
+    minimum: int = 0
+    maximum: int = 1_000_000_000
+    fields: Keyed["Setting"] = Field(EMPTY, description="The keys of each entry of a list.")
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.type in ("choice", "choices") and not self.choices:
+            raise ValueError("needs `choices`")
+        if self.type == "list" and not self.fields:
+            raise ValueError("needs `fields`")
+        _refuse_odd_names(self.fields)
+        return self
+
+
+class FlowTemplate(Model):
+    """A required flow. `$name` stands for a setting, and `{region}` for the workload's region."""
+
+    name: Key
+    source: Words = Field(alias="from")
+    destination: Words = Field(alias="to")
+    protocol: Words = ("Tcp",)
+    ports: Words = ("Any",)
+    expect: Expectation = "allow"
+    purpose: Text
+    symptom: Text = "the workload fails"
+    note: Text = ""
+    step: Step = "outbound"
+    when: Properties = Field(EMPTY, description="It applies only if each of these settings has one of these values.")
+    unless: Properties = EMPTY
+    at: Words = Field((), description="Only the NSGs of these subnets judge it, and its delivery is assumed.")
+    directions: Annotated[tuple[Direction, ...], Field(min_length=1)] = ("Outbound", "Inbound")
+    local: Words = Field((), description="Ranges that those NSGs count as VirtualNetwork.")
+    some: Literal["from", "to"] | None = Field(None, description="Any part of this end will do.")
+    admit_every_port: bool = Field(False, description="Its source asks for an inbound rule on all ports.")
+    admit_every_address: bool = Field(False, description="Its source asks for an inbound rule to any destination.")
+    written_by_service: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_direction(cls, data: Any) -> Any:
+        is_single = isinstance(data, dict) and isinstance(data.get("directions"), str)
+        return {**data, "directions": [data["directions"]]} if is_single else data
+
+
+class AppliesTo(Model):
+    subnet_name: Text | None = None
+    delegation: Text | None = None
+
+
+class Profile(Model):
+    title: Text = ""
+    source: Text = Field(description="The document that it follows.")
+    as_of: Text = Field(description="When that document was read, such as 2026-08.")
+    extends: Text | None = None
+    abstract: bool = Field(False, description="It only serves to be extended.")
+    applies_to: AppliesTo | None = Field(None, description="Subnets that have it without declaring a workload.")
+    special_subnet: bool = Field(False, description="Its flows are reported at the subnet, as special-subnet.")
+    differences: Listed[Text] = Field((), description="Where Microsoft's general pages say otherwise.")
+    advice: Listed[Text] = ()
+    settings: Keyed[Setting] = EMPTY
+    roles: Mapped[Text] = Field(EMPTY, description="The settings that hold a cluster's nodes, pods and services.")
+    lock_down: Mapped[tuple[Direction, ...]] = Field(EMPTY, description="Where a baseline ends in a deny-all rule.")
+    flows: Listed[FlowTemplate] = ()
+
+    @model_validator(mode="after")
+    def _has_plain_names(self) -> Self:
+        _refuse_odd_names(self.settings)
+        return self
+
+
+def _refuse_odd_names(settings: Mapping[str, Setting]) -> None:
+    for name in settings:
+        is_taken = name in ("profile", "description") or name.startswith("model_") or hasattr(BaseModel, name)
+        if is_taken or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+            raise ValueError(
+                f"{quoted(name)} cannot name a setting: use small letters, digits and '_', or another word"
+            )
+
+
+@cache
+def built_in_names() -> tuple[str, ...]:
+    return tuple(sorted(file.stem for file in BUILT_IN.glob("*.yaml")))
+
+
+def profile_names(design: Design) -> list[str]:
+    """The profiles that the design's workloads may name."""
+    names = dict.fromkeys((*built_in_names(), *design.profiles))
+    return [name for name in names if not _own(design, name).abstract]
+
+
+def lineage(design: Design, name: str, place: str = "") -> tuple[str, ...]:
+    """A profile's name, then the names of those that it extends."""
+    names: list[str] = []
+    current: str | None = name
+    while current:
+        if current not in design.profiles and current not in built_in_names():
+            known = profile_names(design)
+            hint = suggestion(current, known) or f" The profiles are {', '.join(known)}"
+            raise InputError.of(f"there is no profile named {quoted(current)}.{hint}", place=place)
+        if current in names or len(names) > MOST_ANCESTORS:
+            raise InputError.of(f"extends itself, or more than {MOST_ANCESTORS} others", place=f"profiles/{name}")
+        names.append(current)
+        place, current = f"profiles/{current}/extends", _own(design, current).extends
+    return tuple(names)
+
+
+def find_profile(design: Design, name: str, place: str = "") -> Profile:
+    """A profile with all that it inherits. A flow or setting replaces an inherited one of the same name."""
+    *ancestors, profile = (_own(design, each) for each in reversed(lineage(design, name, place)))
+    for base in reversed(ancestors):
+        own_flows = {flow.name for flow in profile.flows}
+        own_first = {**profile.settings, **base.settings} | dict(profile.settings)
+        profile = profile.model_copy(
+            update={
+                "title": profile.title or base.title,
+                "special_subnet": profile.special_subnet or base.special_subnet,
+                "differences": (*base.differences, *profile.differences),
+                "advice": (*base.advice, *profile.advice),
+                "settings": own_first,
+                "roles": {**base.roles, **profile.roles},
+                "lock_down": {**base.lock_down, **profile.lock_down},
+                "flows": (*profile.flows, *(flow for flow in base.flows if flow.name not in own_flows)),
+            }
+        )
+    return profile
+
+
+def describe_profiles(design: Design) -> dict[str, dict[str, Any]]:
+    """By name, as JSON: each profile's title, source, date, advice and settings."""
+    described = {}
+    for name in profile_names(design):
+        profile = find_profile(design, name)
+        described[name] = {
+            "title": profile.title or name,
+            "source": profile.source,
+            "as_of": profile.as_of,
+            "advice": list(profile.advice),
+            "differences": list(profile.differences),
+            "settings": {key: to_data(setting) for key, setting in profile.settings.items()},
+        }
+    return described
+
+
+def _own(design: Design, name: str) -> Profile:
+    if name not in design.profiles:
+        return _built_in(name)
+    if name in built_in_names():
+        cause = f"is the name of a built-in profile. Choose another, and write `extends: {name}`"
+        raise InputError.of(cause, place=f"profiles/{name}")
+    return _validated(name, json.dumps(design.profiles[name]))
+
+
+@lru_cache(maxsize=256)
+def _validated(name: str, text: str) -> Profile:
+    data = json.loads(text)
+    try:
+        return Profile.model_validate(data)
+    except ValidationError as error:
+        raise InputError(*validation_problems(error, Profile, data, f"profiles/{name}")) from None
+
+
+@cache
+def _built_in(name: str) -> Profile:
+    return Profile.model_validate(parse_document((BUILT_IN / f"{name}.yaml").read_text(encoding="utf-8")))

@@ -1,0 +1,37 @@
+title: Azure Bastion
+source: Microsoft's "Working with NSG access and Azure Bastion"
+as_of: 2026-08
+applies_to: {subnet_name: AzureBastionSubnet}
+special_subnet: true
+
+settings:
+  subnet: {type: subnet, required: true, help: The AzureBastionSubnet.}
+  targets: {type: subnets, help: The subnets of the machines that people connect to.}
+  target_ports: {type: ports, default: 22, help: "The ports that those machines listen on: 22, 3389 or both."}
+
+lock_down: {subnet: [Inbound, Outbound]}
+
+flows:
+  - name: users
+    from: Internet
+    <<: &in {to: $subnet, at: $subnet, directions: Inbound, symptom: Azure refuses the NSG as not compliant}
+    ports: 443
+    some: from
+    purpose: users' sessions, from the Internet or from chosen public addresses
+  - {name: gateway-manager, from: GatewayManager, ports: 443, purpose: the control plane, <<: *in}
+  - {name: probes, from: AzureLoadBalancer, ports: 443, purpose: health probes, <<: *in}
+  - {name: data-plane, from: $subnet, ports: [5701, 8080], directions: [Inbound, Outbound], purpose: traffic between Bastion's hosts, <<: *in}
+  - name: sessions
+    to: VirtualNetwork
+    <<: &out {from: $subnet, at: $subnet, directions: Outbound, symptom: Azure refuses the NSG as not compliant}
+    ports: [22, 3389]
+    some: to
+    purpose: SSH and RDP to the machines
+  - {name: azure, to: AzureCloud, ports: 443, purpose: diagnostics and metering, <<: *out}
+  - {name: certificates, to: Internet, ports: 80, purpose: session and certificate validation, <<: *out}
+  - name: targets
+    from: $subnet
+    to: $targets
+    ports: $target_ports
+    purpose: sessions on the target machines
+    symptom: people cannot connect to those machines
