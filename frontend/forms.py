@@ -1,0 +1,40 @@
+"""What all forms share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+
+from frontend.markup import with_code
+from studio.design import InputError
+from studio.design.errors import MOST_PROBLEMS_SHOWN
+
+
+class Form(forms.Form):
+    def add_problems(self, error: InputError, under: str = "") -> None:
+        """Puts each problem beside the field that it names, or else above the form."""
+        for problem in error.problems[:MOST_PROBLEMS_SHOWN]:
+            field = problem.place.removeprefix(f"{under}/").partition("/")[0]
+            if field in self.fields and not problem.file and not self[field].is_hidden:
+                self.add_error(field, with_code(problem.cause[:1].upper() + problem.cause[1:]))
+            else:
+                self.add_error(None, with_code(problem))
+        if hidden := len(error.problems[MOST_PROBLEMS_SHOWN:]):
+            self.add_error(None, f"And {hidden} more.")
+
+
+class _FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.FileField):
+    widget = _FilesInput
+
+    def clean(self, data: Any, initial: Any = None) -> Sequence[UploadedFile]:
+        clean_one = super().clean
+        return [file for each in data or [None] if (file := clean_one(each, initial))]
+
+
+def lines(rows: int = 3, **attrs: str) -> forms.Textarea:
+    return forms.Textarea({"rows": rows, **attrs})

@@ -1,0 +1,140 @@
+"""A resource's values as HTML, with every name that leads somewhere a link."""
+
+import json
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from frontend.markup import NOTHING, badge, code, icon, joined, link, words
+from frontend.resources.kinds import ADDRESS_FIELDS, KINDS, REFERENCES, model_of, parts_of, shape, short_name
+from frontend.scope import Scope
+from frontend.tables import Column, natural
+from studio.design import Design, resource_at, subnet_path, to_data
+from studio.design.addresses import parse_address
+from studio.design.fields import Model
+
+Row = tuple[str, Any]  # A path and its resource.
+
+_SECTION_OF = {
+    "vnet": "vnets",
+    "nic": "nics",
+    "asg": "asgs",
+    "group": "groups",
+    "ipgroup": "ip_groups",
+    "site": "sites",
+    "endpoint": "private_endpoints",
+}
+_WORDS = frozenset(
+    "description unknown reason direction protocol kind sku next_hop profile region version name owner "
+    "private_endpoint_policies subscription resource_group".split()
+)
+
+
+def address_path(design: Design, text: str) -> str | None:
+    """The resource that a word such as `subnet:hub/web` names."""
+    try:
+        address = parse_address(text)
+    except ValueError:
+        return None
+    if address.kind == "subnet":
+        return subnet_path(address.name) if design.subnet(address.name) else None
+    section = _SECTION_OF.get(address.kind)
+    return f"{section}/{address.name}" if section and address.name in getattr(design, section) else None
+
+
+def resource_link(scope: Scope, path: str) -> SafeString:
+    """With its kind's icon. A path that the design no longer holds stays plain text."""
+    kind = KINDS.get(shape(path))
+    name = link(scope.href(path), short_name(path)) if scope.holds(path) else short_name(path)
+    if not kind:
+        return format_html("{}", name)
+    return format_html('<span title="{}"><span class="muted">{}</span>&nbsp;{}</span>', kind.singular, icon(kind.icon), name)
+
+
+def _one(scope: Scope, field: str, value: Any) -> object:
+    design, text = scope.design, str(value)
+    if isinstance(value, Model | Mapping | list):
+        return code(json.dumps(to_data(value) if isinstance(value, Model) else value, ensure_ascii=False))
+    if field in ADDRESS_FIELDS and (path := address_path(design, text)):
+        return link(scope.href(path), code(text))
+    if design.subnet(text) and ("subnet" in field):
+        return link(scope.href(subnet_path(text)), text)
+    if field in REFERENCES and resource_at(design, f"{REFERENCES[field]}/{text}"):
+        return link(scope.href(f"{REFERENCES[field]}/{text}"), text)
+    if field in ("access", "expect"):
+        return badge(text)
+    return text if field in _WORDS else code(text)
+
+
+def value_cell(scope: Scope, field: str, value: Any) -> object:
+    if isinstance(value, bool):
+        return "Yes" if value else format_html('<span class="muted">{}</span>', "No")
+    if isinstance(value, Mapping) and field in ("azure", "definition") and value:
+        return format_html('<pre tabindex="0">{}</pre>', json.dumps(value, indent=2, ensure_ascii=False))
+    if isinstance(value, Mapping):
+        return joined(code(f"{key}: {each}") for key, each in value.items())
+    if isinstance(value, tuple | list):
+        return joined(_one(scope, field, each) for each in value)
+    return NOTHING if value in (None, "") else _one(scope, field, value)
+
+
+def facts(scope: Scope, kind: str, resource: Model) -> list[tuple[str, object]]:
+    """The fields that tell the kind apart, and whichever others are set."""
+    always, found = KINDS[kind].columns.split(), []
+    for name, info in type(resource).model_fields.items():
+        value = getattr(resource, name)
+        is_set = name in always or value != info.get_default(call_default_factory=True)
+        if is_set and name not in (*parts_of(kind), "unknown", "description") and not (name == "name" and info.is_required()):
+            found.append((words(info.alias or name), value_cell(scope, name, value)))
+    return found + [(words(name), value_cell(scope, name, value)) for name, value in (resource.model_extra or {}).items()]
+
+
+def name_cell(scope: Scope, path: str, resource: Model, name: str) -> SafeString:
+    marks = [badge("plain", "Owned elsewhere")] if getattr(resource, "existing", False) else []
+    marks += [badge("unknown", "Partly known")] if getattr(resource, "unknown", "") else []
+    marks += [badge(difference)] if (difference := scope.differences.get(path)) else []
+    return format_html("{}" + " {}" * len(marks), link(scope.href(path), name), *marks)
+
+
+def findings_cell(scope: Scope, row: Row) -> SafeString:
+    counts = scope.finding_counts.get(row[0], {})
+    marks = [badge(severity, f"{count} {severity}{'s' * (count > 1)}") for severity, count in sorted(counts.items())]
+    return format_html("{} " * len(marks), *marks) if marks else NOTHING
+
+
+def columns_of(scope: Scope, kind: str, *, full_names: bool = False) -> list[Column]:
+    def name(row: Row) -> str:
+        return short_name(row[0]) if full_names else row[0].rpartition("/")[2]
+
+    usual, fields = KINDS[kind].columns.split(), model_of(kind).model_fields
+    columns = [Column("name", "Name", lambda row: name_cell(scope, *row, name(row)), lambda row: natural(name(row)))]
+    for field in (*usual, *(field for field in fields if field not in (*usual, "name", "azure", "definition"))):
+        label, optional = words(fields[field].alias or field), field not in usual
+        if field in parts_of(kind):
+            count = partial(_count, field)
+            columns.append(Column(field, label, count, count, "number", optional))
+        else:
+            columns.append(Column(field, label, partial(_value, scope, field), partial(_order, field), "", optional))
+    if scope.finding_counts:
+        columns.append(Column("findings", "Findings", partial(findings_cell, scope), partial(_gravity, scope)))
+    return columns
+
+
+def _count(field: str, row: Row) -> int:
+    return len(getattr(row[1], field))
+
+
+def _value(scope: Scope, field: str, row: Row) -> object:
+    return value_cell(scope, field, getattr(row[1], field))
+
+
+def _order(field: str, row: Row) -> list[Any]:
+    return natural(getattr(row[1], field) or "")
+
+
+def _gravity(scope: Scope, row: Row) -> tuple[int, int]:
+    counts = scope.finding_counts.get(row[0], {})
+    return -counts.get("error", 0), -counts.get("warning", 0)

@@ -1,0 +1,58 @@
+// What every page does: the theme, menus, shortcuts, copying, and word of a lost connection.
+import "./suggest.js";
+
+const actions = {
+  theme() {
+    const root = document.documentElement;
+    const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    root.dataset.theme = dark ? "light" : "dark";
+    document.cookie = `theme=${root.dataset.theme}; path=/; max-age=31536000; samesite=lax`;
+  },
+  print: () => window.print(),
+  async copy(button) {
+    const text = button.dataset.text ?? location.href;
+    try {
+      await navigator.clipboard.writeText(text);
+      toast("Copied.", "good");
+    } catch {
+      prompt("Copy this:", text);
+    }
+  },
+};
+
+function toast(text, tone) {
+  const box = document.getElementById("toast");
+  box.replaceChildren(Object.assign(document.createElement("p"), { className: `notice toast ${tone}`, textContent: text }));
+  setTimeout(() => box.replaceChildren(), 5000);
+}
+
+document.addEventListener("click", (event) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) if (!menu.contains(event.target)) menu.open = false;
+  const button = event.target.closest("[data-action]");
+  if (button) actions[button.dataset.action](button);
+});
+
+document.addEventListener("keydown", (event) => {
+  const menu = document.querySelector(".menu[open]");
+  if (event.key === "Escape" && menu) {
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.target.form?.requestSubmit();
+  } else if (event.key === "/" && !event.target.matches("input, textarea, select")) {
+    event.preventDefault();
+    (document.querySelector("main [type=search]") ?? document.querySelector("[type=search]"))?.focus();
+  }
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("htmx:sendError", () => toast("The studio cannot be reached.", "bad"));
+document.addEventListener("htmx:responseError", (event) => toast(`The studio answered ${event.detail.xhr.status}. Reload the page.`, "bad"));
+
+document.querySelector("[aria-invalid=true]")?.focus();
+const here = document.querySelector(".side [aria-current]");
+if (here) here.parentElement.scrollLeft = here.offsetLeft - 40;
