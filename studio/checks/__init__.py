@@ -2,5 +2,18 @@
 
 from studio.checks.finding import Example, Finding, Fix, Severity
 from studio.checks.registry import Check, all_checks, explain
+from studio.checks.report import Report
+from studio.checks.run import check_design, quick_check
 
-__all__ = ["Check", "Example", "Finding", "Fix", "Severity", "all_checks", "explain"]
+__all__ = [
+    "Check",
+    "Example",
+    "Finding",
+    "Fix",
+    "Report",
+    "Severity",
+    "all_checks",
+    "check_design",
+    "explain",
+    "quick_check",
+]

@@ -3,7 +3,9 @@
 import argparse
 import json
 import re
+import shutil
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -44,3 +46,19 @@ def table(*headers: str) -> "Table":
 
     columns = (Column(header, overflow="fold") for header in headers)
     return Table(*columns, box=None, pad_edge=False, header_style="bold", show_header=any(headers))
+
+
+def text_width() -> int:
+    return min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else 120
+
+
+def print_lines(lines: Iterable[Iterable[tuple[str, str]]]) -> None:
+    """Prints lines of (text, style) pairs that are already wrapped. Only a terminal pays for loading Rich."""
+    if sys.stdout.isatty():
+        out = console()
+        for line in lines:
+            out.print(styled(*line), soft_wrap=True)
+        return
+    text = "".join(_CONTROL.sub("?", "".join(part for part, _ in line)) + "\n" for line in lines)
+    encoding = sys.stdout.encoding or "utf-8"
+    sys.stdout.write(text.encode(encoding, "replace").decode(encoding))

@@ -1,0 +1,229 @@
+"""What several checks need to know about a design, worked out once in a run."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, wraps
+from typing import Any, NamedTuple, TypeVar
+
+from studio.design import Design, subnet_path
+from studio.design.addresses import Address, Span, parse_span
+from studio.design.expand import expand_addresses
+from studio.design.fields import Resource
+from studio.design.networks import Route, Subnet
+from studio.design.ownership import Ownership
+from studio.design.security import Rule
+
+Subject = TypeVar("Subject")
+T = TypeVar("T")
+R = TypeVar("R", bound=Resource)
+
+_results: ContextVar[dict[Any, Any]] = ContextVar("results")
+
+
+@contextmanager
+def sharing() -> Iterator[None]:
+    token = _results.set({})
+    try:
+        yield
+    finally:
+        _results.reset(token)
+
+
+def shared(function: Callable[[Subject], T]) -> Callable[[Subject], T]:
+    """Within `sharing`, the function runs once for each design or network."""
+
+    @wraps(function)
+    def once(subject: Subject) -> T:
+        results, key = _results.get({}), (function, id(subject))
+        if key not in results:
+            results[key] = subject, function(subject)  # Holding the subject keeps its id from being reused.
+        found: T = results[key][1]
+        return found
+
+    return once
+
+
+def deployed(resources: Mapping[str, R]) -> dict[str, R]:
+    return {key: resource for key, resource in resources.items() if not resource.existing}
+
+
+@shared
+def deployed_subnets(design: Design) -> dict[str, Subnet]:
+    """By VNET/SUBNET."""
+    return {
+        f"{key}/{name}": subnet
+        for key, vnet in deployed(design.vnets).items()
+        for name, subnet in deployed(vnet.subnets).items()
+    }
+
+
+def vnet_of(subnet: str) -> str:
+    return subnet.partition("/")[0]
+
+
+def azure_name(key: str, resource: Resource) -> str:
+    return resource.name or key.rpartition("/")[2]
+
+
+def scope(design: Design, resource: Resource) -> tuple[str | None, str | None]:
+    """Its subscription and region."""
+    subscription = resource.subscription or design.subscription
+    return subscription and subscription.lower(), design.region_of(resource)
+
+
+def spans(prefixes: Iterable[str]) -> list[Span]:
+    return [parse_span(prefix) for prefix in prefixes]
+
+
+def overlapping(ranges: Iterable[tuple[Span, T]]) -> Iterator[list[tuple[Span, T]]]:
+    """The groups of ranges that overlap, each with its widest first."""
+    group: list[tuple[Span, T]] = []
+    last = (0, -1)
+    for entry in sorted(ranges, key=lambda entry: (entry[0].version, entry[0].first, -entry[0].last)):
+        span = entry[0]
+        if (span.version, span.first) > last:
+            if len(group) > 1:
+                yield group
+            group = []
+        group.append(entry)
+        last = max(last, (span.version, span.last))
+    if len(group) > 1:
+        yield group
+
+
+@shared
+def ownership(design: Design) -> Ownership:
+    return Ownership(design)
+
+
+@shared
+def expander(design: Design) -> Callable[[tuple[str, ...]], list[Address]]:
+    return cache(lambda addresses: expand_addresses(design, addresses))
+
+
+class WrittenRule(NamedTuple):
+    path: str  # Where it is written: in its rule set, if it is included.
+    rule: Rule
+
+
+@shared
+def nsg_rules(design: Design) -> dict[str, list[WrittenRule]]:
+    """Each NSG's own and included rules, in the order in which Azure tries them."""
+    included = {
+        key: [WrittenRule(f"rule_sets/{key}/rules/{rule.name}", rule) for rule in rule_set.rules]
+        for key, rule_set in design.rule_sets.items()
+    }
+    found = {}
+    for key, nsg in design.nsgs.items():
+        rules = [written for name in nsg.rule_sets for written in included[name]]
+        rules += [WrittenRule(f"nsgs/{key}/rules/{rule.name}", rule) for rule in nsg.rules]
+        found[key] = sorted(rules, key=lambda written: (written.rule.priority, written.rule.name))
+    return found
+
+
+@shared
+def our_rules(design: Design) -> dict[str, Rule]:
+    """The NSG rules that this design deploys, by where they are written. An included rule is here once."""
+    owners = ownership(design)
+    return {
+        path: rule
+        for key in deployed(design.nsgs)
+        for path, rule in nsg_rules(design)[key]
+        if not owners.of_rule(key, rule)
+    }
+
+
+@shared
+def our_routes(design: Design) -> dict[str, Route]:
+    owners = ownership(design)
+    return {
+        f"route_tables/{key}/routes/{route.name}": route
+        for key, table in deployed(design.route_tables).items()
+        for route in table.routes
+        if not owners.of_route(key, route)
+    }
+
+
+class Host(NamedTuple):
+    """One private address that something holds."""
+
+    path: str
+    subnet: str
+    ip: str
+    resource: Resource
+    dynamic: bool
+
+
+@shared
+def hosts(design: Design) -> list[Host]:
+    found = [
+        Host(f"nics/{key}", nic.subnet, ip, nic, nic.dynamic_ip) for key, nic in design.nics.items() for ip in nic.ips
+    ]
+    found += [
+        Host(f"private_endpoints/{key}", endpoint.subnet, ip, endpoint, endpoint.dynamic_ip)
+        for key, endpoint in design.private_endpoints.items()
+        for ip in (endpoint.ip, *endpoint.secondary_ips)
+    ]
+    found += [Host(f"firewalls/{key}", fw.subnet, fw.ip, fw, fw.dynamic_ip) for key, fw in design.firewalls.items()]
+    found += [
+        Host(f"load_balancers/{key}", frontend.subnet, frontend.ip, balancer, frontend.dynamic_ip)
+        for key, balancer in design.load_balancers.items()
+        for frontend in balancer.frontends.values()
+        if frontend.subnet and frontend.ip
+    ]
+    return found
+
+
+@shared
+def hosts_by_subnet(design: Design) -> Mapping[str, list[Host]]:
+    found = defaultdict(list)
+    for host in hosts(design):
+        found[host.subnet].append(host)
+    return found
+
+
+@shared
+def attachments(design: Design) -> Mapping[str, list[str]]:
+    """The paths of the subnets and NICs that each NSG is attached to."""
+    found: dict[str, list[str]] = {key: [] for key in design.nsgs}
+    for name, subnet in design.subnets().items():
+        if subnet.nsg:
+            found[subnet.nsg].append(subnet_path(name))
+    for key, nic in design.nics.items():
+        if nic.nsg:
+            found[nic.nsg].append(f"nics/{key}")
+    return found
+
+
+@shared
+def asg_vnets(design: Design) -> Mapping[str, set[str]]:
+    """The VNets that each ASG has members in."""
+    found: dict[str, set[str]] = {key: set() for key in design.asgs}
+    for host in hosts(design):
+        for asg in getattr(host.resource, "asgs", ()):
+            found[asg].add(vnet_of(host.subnet))
+    return found
+
+
+@shared
+def peers(design: Design) -> Mapping[str, set[str]]:
+    """The VNets that either half of a peering joins each VNet to."""
+    found = {key: set(vnet.peerings) for key, vnet in design.vnets.items()}
+    for key, vnet in design.vnets.items():
+        for remote in vnet.peerings:
+            found[remote].add(key)
+    return found
+
+
+@shared
+def sites_by_vnet(design: Design) -> Mapping[str, list[str]]:
+    """The sites behind each VNet's own gateways, and behind those of the peer whose gateways it uses."""
+    own = defaultdict(list)
+    for key, site in design.sites.items():
+        own[design.gateways[site.gateway].vnet].append(key)
+    return {
+        key: [*own[key], *(s for hub, link in vnet.peerings.items() if link.use_remote_gateways for s in own[hub])]
+        for key, vnet in design.vnets.items()
+    }

@@ -1,0 +1,1 @@
+"""Checks for what Azure would refuse to deploy. They need only the design."""

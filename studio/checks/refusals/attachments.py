@@ -1,0 +1,104 @@
+"""What may be attached to what."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from studio.checks.facts import asg_vnets, deployed, deployed_subnets, scope, vnet_of
+from studio.checks.finding import Finding, Severity
+from studio.checks.registry import design_also, design_check
+from studio.checks.wording import listed
+from studio.design import Design, subnet_path
+from studio.design.fields import Resource
+
+
+@design_check(
+    "attachment-invalid",
+    Severity.ERROR,
+    remedy="Give each VNet a resource of its own, in its region and subscription.",
+    source="Microsoft: What is Azure NAT Gateway?; Microsoft: Application security groups",
+    refused=True,
+)
+def serves_two_vnets(design: Design) -> Iterator[Finding]:
+    """A resource is attached where Azure does not allow it, such as one NAT gateway or ASG in two VNets.
+
+    Azure refuses the second attachment.
+    """
+    served = defaultdict(set)
+    for name, subnet in design.subnets().items():
+        if subnet.nat_gateway:
+            served[f"nat_gateways/{subnet.nat_gateway}", "A NAT gateway"].add(vnet_of(name))
+    served |= {(f"asgs/{key}", "An ASG"): vnets for key, vnets in asg_vnets(design).items()}
+    for (path, what), vnets in served.items():
+        if len(vnets) > 1 and not all(design.vnets[key].existing for key in vnets):
+            message = f"{what} serves one VNet, and this one is used in {listed(sorted(vnets))}."
+            yield Finding(path, message, related=tuple(f"vnets/{key}" for key in sorted(vnets)))
+
+
+@design_also("attachment-invalid")
+def attached_from_afar(design: Design) -> Iterator[Finding]:
+    """An NSG, route table or NAT gateway must be in the region and subscription of the VNet that uses it."""
+    users: dict[tuple[str, str], list[tuple[str, Resource]]] = defaultdict(list)
+    for name, subnet in deployed_subnets(design).items():
+        for section, key in (("nsgs", subnet.nsg), ("route_tables", subnet.route_table)):
+            users[section, key or ""].append((subnet_path(name), design.vnets[vnet_of(name)]))
+        users["nat_gateways", subnet.nat_gateway or ""].append((subnet_path(name), design.vnets[vnet_of(name)]))
+    for name, nic in deployed(design.nics).items():
+        users["nsgs", nic.nsg or ""].append((f"nics/{name}", design.vnets[vnet_of(nic.subnet)]))
+    for (section, key), places in users.items():
+        resource = getattr(design, section).get(key)
+        if resource is None or resource.unknown:
+            continue
+        for index, label in enumerate(("subscription", "region")):
+            own = scope(design, resource)[index]
+            theirs = {path: scope(design, vnet)[index] for path, vnet in places if not vnet.unknown}
+            if own and (afar := {path: place for path, place in theirs.items() if place not in (None, own)}):
+                message = f"It is in {label} {own}, but is attached to {listed(afar)}, in {listed(afar.values())}."
+                yield Finding(f"{section}/{key}", message, related=tuple(afar), key=label)
+
+
+@design_also("attachment-invalid")
+def public_ip_used_twice(design: Design) -> Iterator[Finding]:
+    """A public IP address belongs to one resource."""
+    holders: dict[str | None, dict[str, Resource]] = defaultdict(dict)
+    for key, nic in design.nics.items():
+        for name in (nic.public_ip, *nic.secondary_public_ips.values()):
+            holders[name][f"nics/{key}"] = nic
+    for key, balancer in design.load_balancers.items():
+        for frontend in balancer.frontends.values():
+            holders[frontend.public_ip][f"load_balancers/{key}"] = balancer
+    for section in ("nat_gateways", "gateways", "firewalls"):
+        for key, holder in getattr(design, section).items():
+            # An appliance's public address is really that of its NIC or load balancer.
+            for name in holder.public_ips if getattr(holder, "kind", None) != "Appliance" else ():
+                holders[name][f"{section}/{key}"] = holder
+    for name, sharers in holders.items():
+        if name and len(sharers) > 1 and (ours := deployed(sharers)):
+            others = tuple(sorted(sharers.keys() - {max(ours)}))
+            message = f"Its public IP, {name}, is also that of {listed(others)}."
+            yield Finding(max(ours), message, advice="Give each its own public IP.", related=others, key=name)
+
+
+@design_also("attachment-invalid")
+def basic_beside_nat_gateway(design: Design) -> Iterator[Finding]:
+    """A NAT gateway neither takes Basic public IPs, nor shares a subnet with them or with a Basic load balancer."""
+    basic_ips = {key for key, public_ip in design.public_ips.items() if public_ip.sku == "Basic"}
+    basic = defaultdict(list)
+    for nic in design.nics.values():
+        if nic.public_ip in basic_ips:
+            basic[nic.subnet].append(f"public_ips/{nic.public_ip}")
+    for key, balancer in design.load_balancers.items():
+        if balancer.sku == "Basic":
+            members = [member.partition(":") for pool in balancer.pools.values() for member in pool.members]
+            subnets = {frontend.subnet or "" for frontend in balancer.frontends.values()}
+            subnets |= {design.nics[name].subnet if kind == "nic" else name for kind, _, name in members}
+            for subnet in subnets:
+                basic[subnet].append(f"load_balancers/{key}")
+    clashes = {
+        f"nat_gateways/{key}": [f"public_ips/{name}" for name in gateway.public_ips if name in basic_ips]
+        for key, gateway in deployed(design.nat_gateways).items()
+    }
+    clashes |= {subnet_path(name): basic[name] for name, s in deployed_subnets(design).items() if s.nat_gateway}
+    for path, others in clashes.items():
+        if others:
+            message = f"A NAT gateway does not work with the Basic SKU of {listed(others)}."
+            yield Finding(path, message, advice="Move them to the Standard SKU.", related=tuple(others), key="basic")

@@ -1,0 +1,150 @@
+"""Azure's limits, as the design's `settings.limits` gives them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from studio.checks.facts import deployed, expander, hosts, nsg_rules, our_rules, peers, scope, shared, vnet_of
+from studio.checks.finding import Finding, Severity
+from studio.checks.registry import design_also, design_check
+from studio.checks.wording import listed
+from studio.design import Design
+from studio.design.addresses import parse_address, parse_span
+
+LIMITS = "Microsoft: Azure subscription and service limits, quotas, and constraints"
+NEAR = 0.8
+NAT_GATEWAY_ADDRESSES = 16
+FIREWALL_ADDRESSES = 250
+IP_GROUP_ENTRIES = 5_000
+
+
+class _Usage(NamedTuple):
+    path: str
+    what: str
+    count: int
+    limit: int
+
+
+def _rule_usage(design: Design) -> Iterator[_Usage]:
+    limits, expand = design.settings.limits, expander(design)
+    asgs_in = cache(lambda side: {address.name for address in expand(side) if address.kind == "asg"})
+    entries_in = cache(lambda side: sum(len(a.span.cidrs()) if a.span else a.kind != "asg" for a in expand(side)))
+    for key in deployed(design.nsgs):
+        path, rules = f"nsgs/{key}", [rule for _, rule in nsg_rules(design)[key]]
+        sides = {"source": [rule.source for rule in rules], "destination": [rule.destination for rule in rules]}
+        yield _Usage(path, "rules", len(rules), limits.rules_per_nsg)
+        for label, side in sides.items():
+            yield _Usage(path, f"{label} addresses and ranges", sum(map(entries_in, side)), limits.addresses_per_nsg)
+        asgs = {asg for side in sides.values() for addresses in side for asg in asgs_in(addresses)}
+        yield _Usage(path, "ASGs", len(asgs), limits.asgs_per_nsg)
+    for path, rule in our_rules(design).items() if design.asgs else ():
+        yield _Usage(path, "source ASGs", len(asgs_in(rule.source)), limits.asgs_per_rule_side)
+        yield _Usage(path, "destination ASGs", len(asgs_in(rule.destination)), limits.asgs_per_rule_side)
+
+
+def _network_usage(design: Design) -> Iterator[_Usage]:
+    limits = design.settings.limits
+    for key, table in deployed(design.route_tables).items():
+        tagged = sum(parse_address(route.prefix).kind == "tag" for route in table.routes)
+        yield _Usage(f"route_tables/{key}", "routes", len(table.routes), limits.routes_per_table)
+        yield _Usage(f"route_tables/{key}", "service tag routes", tagged, limits.tag_routes_per_table)
+    addresses = Counter(vnet_of(host.subnet) for host in hosts(design))
+    for key, vnet in deployed(design.vnets).items():
+        path, with_peers = f"vnets/{key}", sum(addresses[member] for member in (key, *peers(design)[key]))
+        yield _Usage(path, "peerings", len(vnet.peerings), limits.peerings_per_vnet)
+        yield _Usage(path, "subnets", len(vnet.subnets), limits.subnets_per_vnet)
+        yield _Usage(path, "private addresses", addresses[key], limits.private_ips_per_vnet)
+        yield _Usage(path, "private addresses with its peers", with_peers, limits.private_ips_per_peered_group)
+    members = Counter(asg for host in hosts(design) for asg in getattr(host.resource, "asgs", ()))
+    for key in deployed(design.asgs):
+        yield _Usage(f"asgs/{key}", "members", members[key], limits.members_per_asg)
+    for key, nic in deployed(design.nics).items():
+        yield _Usage(f"nics/{key}", "ASGs", len(nic.asgs), limits.asgs_per_nic)
+    for key, group in deployed(design.ip_groups).items():
+        yield _Usage(f"ip_groups/{key}", "entries", len(expander(design)(group.addresses)), IP_GROUP_ENTRIES)
+    for section, limit in (("nat_gateways", NAT_GATEWAY_ADDRESSES), ("firewalls", FIREWALL_ADDRESSES)):
+        for key, owner in deployed(getattr(design, section)).items():
+            count = sum(_public_ipv4_count(design, name) for name in owner.public_ips)
+            if count > limit:  # A full prefix is the usual way to equip these, so being near is no news.
+                yield _Usage(f"{section}/{key}", "public IPv4 addresses", count, limit)
+
+
+def _public_ipv4_count(design: Design, name: str) -> int:
+    if public_ip := design.public_ips.get(name):
+        return 1 << 32 - min(public_ip.prefix_length or 32, 32) if public_ip.version == "IPv4" else 0
+    span = parse_span(name)
+    return span.size if span.version == 4 else 0
+
+
+def _regional_usage(design: Design) -> Iterator[_Usage]:
+    limits = design.settings.limits
+    for section, what, limit in (
+        ("route_tables", "route tables", limits.route_tables_per_region),
+        ("asgs", "ASGs", limits.asgs_per_region),
+        ("nsgs", "NSGs", limits.nsgs_per_region),
+        ("vnets", "VNets", limits.vnets_per_region),
+    ):
+        resources, by_scope = getattr(design, section), defaultdict(list)
+        for key, resource in resources.items():
+            by_scope[scope(design, resource)].append(key)
+        for keys in by_scope.values():
+            if first := min((key for key in keys if not resources[key].existing), default=None):
+                yield _Usage(f"{section}/{first}", f"{what} in its subscription and region", len(keys), limit)
+
+
+@shared
+def _high_usage(design: Design) -> list[_Usage]:
+    usages = (*_rule_usage(design), *_network_usage(design), *_regional_usage(design))
+    return [usage for usage in usages if usage.count and usage.count >= usage.limit * NEAR]
+
+
+@design_check(
+    "limit-exceeded",
+    Severity.ERROR,
+    remedy="Merge entries, or split the resource. If Azure has raised your limit, say so under `settings.limits`.",
+    source=LIMITS,
+    refused=True,
+)
+def limit_exceeded(design: Design) -> Iterator[Finding]:
+    """A resource holds more rules, addresses, routes, peerings, subnets or ASGs than Azure allows.
+
+    Azure refuses the whole resource.
+
+    A limit of a subscription and region is reported at the first resource that it counts.
+    """
+    for path, what, count, limit in _high_usage(design):
+        if count > limit:
+            yield Finding(path, f"It has {count:,} {what}, and Azure allows {limit:,}.", key=what)
+
+
+@design_also("limit-exceeded")
+def one_to_a_vnet(design: Design) -> Iterator[Finding]:
+    """A VNet holds at most one Azure Firewall, and one gateway of each kind."""
+    held = defaultdict(list)
+    for key, gateway in design.gateways.items():
+        held[gateway.vnet, f"{gateway.kind} gateway"].append((gateway.existing, f"gateways/{key}"))
+    for key, firewall in design.firewalls.items():
+        if firewall.kind == "AzureFirewall":
+            held[vnet_of(firewall.subnet), "Azure Firewall"].append((firewall.existing, f"firewalls/{key}"))
+    for (vnet, what), holders in held.items():
+        if len(holders) > 1 and not all(existing for existing, _ in holders):
+            paths = tuple(sorted(path for _, path in holders))
+            message = f"It holds {listed(paths)}, and Azure allows one {what} in a VNet."
+            yield Finding(f"vnets/{vnet}", message, advice="Keep one of them.", related=paths, key=what)
+
+
+@design_check(
+    "limit-near",
+    Severity.WARNING,
+    remedy="Make room before it is needed. If Azure has raised your limit, say so under `settings.limits`.",
+    source=LIMITS,
+)
+def limit_near(design: Design) -> Iterator[Finding]:
+    """A resource has used 80% or more of one of Azure's limits.
+
+    The change that passes the limit will be refused, and may be an urgent one.
+    """
+    for path, what, count, limit in _high_usage(design):
+        if count <= limit:
+            yield Finding(path, f"It has {count:,} {what}, of the {limit:,} that Azure allows.", key=what)

@@ -1,0 +1,85 @@
+"""Peerings and gateway transit."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from studio.checks.finding import Finding, Fix, Severity
+from studio.checks.registry import design_check
+from studio.checks.wording import counted, listed
+from studio.design import Design
+
+PEERING = "Microsoft: Create, change, or delete a virtual network peering"
+
+
+@design_check(
+    "peering-incomplete",
+    Severity.ERROR,
+    remedy="Declare the other half on the remote VNet, or delete this one.",
+    source=PEERING,
+    refused=True,
+)
+def peering_incomplete(design: Design) -> Iterator[Finding]:
+    """A peering is declared on only one of its two VNets.
+
+    Half a peering stays in the state Initiated, and carries nothing.
+    """
+    for key, vnet in design.vnets.items():
+        for name, link in vnet.peerings.items():
+            remote = design.vnets[name]
+            if key in remote.peerings or remote.unknown or link.unknown or (vnet.existing and remote.existing):
+                continue
+            half = {"allow_gateway_transit": True} if link.use_remote_gateways else {}
+            yield Finding(
+                f"vnets/{key}/peerings/{name}",
+                f"{name} has no peering back to {key}.",
+                advice=f"Have the owner of {name} add it, then record it here." if remote.existing else "",
+                related=(f"vnets/{name}",),
+                fix=None if remote.existing else Fix("Add the other half", {f"vnets/{name}/peerings/{key}": half}),
+            )
+
+
+@design_check(
+    "gateway-transit-invalid",
+    Severity.ERROR,
+    remedy="Turn `use_remote_gateways` off, or mend what it needs.",
+    source=PEERING,
+    refused=True,
+)
+def gateway_transit_invalid(design: Design) -> Iterator[Finding]:
+    """A peering uses a remote gateway that is absent or not offered, or its VNet already has a gateway.
+
+    Azure refuses the peering, so the VNet reaches neither its peer nor the sites behind it.
+
+    Only one of a VNet's peerings may use remote gateways.
+    """
+    with_gateway = {gateway.vnet: f"gateways/{key}" for key, gateway in design.gateways.items()}
+    waiting = defaultdict(list)
+    for key, vnet in sorted(design.vnets.items()):
+        hubs = sorted(name for name, link in vnet.peerings.items() if link.use_remote_gateways)
+        for name in hubs:
+            path, hub, back = f"vnets/{key}/peerings/{name}", design.vnets[name], f"vnets/{name}/peerings/{key}"
+            if vnet.existing and hub.existing:
+                continue
+            if key in with_gateway:
+                message = f"{key} has a gateway of its own, so it cannot use that of {name}."
+                yield Finding(path, message, related=(with_gateway[key],), key="own")
+            elif name != hubs[0]:
+                message = f"{key} already uses the gateways of {hubs[0]}, and only one peering may."
+                yield Finding(path, message, related=(f"vnets/{key}/peerings/{hubs[0]}",), key="second")
+            elif hub.unknown or vnet.peerings[name].unknown:
+                continue
+            elif name not in with_gateway and not hub.existing:
+                waiting[name].append(path)
+            elif key in hub.peerings and not hub.peerings[key].allow_gateway_transit:
+                fix = Fix(f"Offer the gateways of {name}", {f"{back}/allow_gateway_transit": True})
+                message = f"It uses the gateways of {name}, whose own half does not allow gateway transit."
+                yield Finding(path, message, related=(back,), fix=None if hub.existing else fix, key="not offered")
+    for name, (path, *others) in waiting.items():
+        also = f" So {'does' if len(others) == 1 else 'do'} {listed(other.split('/')[1] for other in others)}."
+        yield Finding(
+            path,
+            f"It uses the gateways of {name}, which has none.{also if others else ''}",
+            advice=f"Add a gateway to {name}, or turn `use_remote_gateways` off on {counted(len(others) + 1, 'link')}.",
+            related=(f"vnets/{name}", *others),
+            key="absent",
+        )

@@ -1,0 +1,57 @@
+"""The findings of one run, and whether they fail it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from studio.checks.finding import Finding, Severity
+
+Outcome = Literal["passed", "failed", "undecided"]
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: tuple[Finding, ...]  # The gravest first.
+    design: str = ""
+    has_baseline: bool = False
+    cured: tuple[str, ...] = ()  # The fingerprints that only the baseline has.
+    service_tags: Mapping[str, Any] | None = None  # Which tag data was used.
+
+    @property
+    def counted(self) -> list[Finding]:
+        """Those that are neither waived nor in the baseline."""
+        return [finding for finding in self.findings if finding.new and not finding.waived]
+
+    @property
+    def blocking(self) -> list[Finding]:
+        """What stands in the way of a merge: unwaived errors that are new, or that Azure would refuse."""
+        errors = (f for f in self.findings if f.severity is Severity.ERROR and not f.waived)
+        return [finding for finding in errors if finding.new or finding.refused_by_azure]
+
+    @property
+    def fingerprints(self) -> frozenset[str]:
+        """This report as a baseline. What is waived is left out, so that dropping a waiver makes it new."""
+        return frozenset(finding.fingerprint for finding in self.findings if not finding.waived)
+
+    def failing(self, fail_on: Severity | None = Severity.ERROR) -> list[Finding]:
+        return [finding for finding in self.counted if fail_on and finding.severity.rank <= fail_on.rank]
+
+    def outcome(self, fail_on: Severity | None = Severity.ERROR) -> Outcome:
+        if self.failing(fail_on):
+            return "failed"
+        return "undecided" if fail_on and any(finding.undecided for finding in self.counted) else "passed"
+
+    def counts(self) -> dict[str, int]:
+        """Each finding is counted once."""
+        kinds = Counter("waived" if f.waived else f.severity.value if f.new else "in_baseline" for f in self.findings)
+        return {kind: kinds[kind] for kind in ("error", "warning", "info", "waived", "in_baseline")}
+
+    def as_json(self, fail_on: Severity | None = Severity.ERROR) -> dict[str, Any]:
+        return {
+            "findings": [finding.as_json() for finding in self.findings],
+            "outcome": self.outcome(fail_on),
+            "counts": self.counts(),
+            "cured": list(self.cured),
+            "service_tags": self.service_tags,
+        }

@@ -1,0 +1,111 @@
+"""Runs the checks."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from typing import TYPE_CHECKING
+
+from studio.checks.facts import sharing
+from studio.checks.finding import Finding, Severity
+from studio.checks.registry import all_checks, declare, explain, finders
+from studio.checks.report import Report
+from studio.checks.waivers import apply_waivers, stale_waivers
+from studio.design import Design, InputError, Source
+from studio.design.errors import UndecidedError
+from studio.design.load import collector_paused, located
+from studio.design.paths import written_at
+
+if TYPE_CHECKING:
+    from studio.engine import Network, ServiceTags
+
+declare(
+    "check-undecided",
+    Severity.WARNING,
+    """A check was given up, because the design is too complex for it.
+
+    That check may have missed faults, so the run does not pass: `check` exits with status 3.
+    """,
+    remedy="Simplify the rules: many wide, overlapping ranges of addresses and ports cost the most.",
+    source="This product's limits on time and memory",
+)
+
+
+def check_design(
+    design: Design,
+    *,
+    network: "Network | None" = None,
+    tags: "ServiceTags | None" = None,
+    source: Source | None = None,
+    baseline: Collection[str] | None = None,
+    today: date | None = None,
+) -> Report:
+    """Runs every check. Raises InputError for a bad workload or intent.
+
+    Give `network` if the design is already compiled, or else any `tags`. `source` gives findings their lines.
+    `baseline` is the `fingerprints` of an earlier report.
+    """
+    from studio.engine import Network
+
+    return _run(design, network or Network(design, tags), source, baseline, today)
+
+
+def quick_check(design: Design, *, source: Source | None = None, today: date | None = None) -> Report:
+    """Only the checks that need no engine. They find nearly all that Azure would refuse."""
+    return _run(design, None, source, None, today)
+
+
+def _run(
+    design: Design,
+    network: "Network | None",
+    source: Source | None,
+    baseline: Collection[str] | None,
+    today: date | None,
+) -> Report:
+    today = today or datetime.now(UTC).date()
+    try:
+        with sharing(), collector_paused():
+            findings = list(_find(design, network))
+    except InputError as error:
+        raise located(error, source) from None
+    findings, covered = apply_waivers(design, findings, today)
+    if network is not None and not any(finding.check == "check-undecided" for finding in findings):
+        findings += stale_waivers(design, covered, today)
+    findings = _distinct(findings)
+    if baseline is not None:
+        findings = [replace(finding, new=finding.fingerprint not in baseline) for finding in findings]
+    if source:
+        findings = [replace(f, file=source.file, line=source.line_of(_place(design, f))) for f in findings]
+    findings.sort(key=lambda f: (f.waived, not f.new, f.severity.rank, f.check, f.resource, f.key))
+    cured = set(baseline or ()) - {finding.fingerprint for finding in findings}
+    return Report(tuple(findings), design.name, baseline is not None, tuple(sorted(cured)))
+
+
+def _find(design: Design, network: "Network | None") -> Iterator[Finding]:
+    for check in all_checks().values():
+        for function, needs_engine in finders(check.name):
+            if needs_engine and network is None:
+                continue
+            try:
+                yield from map(check.completed, function(network if needs_engine else design))
+            except UndecidedError as error:
+                # The engine is spent, and every further question would take as long to fail.
+                network = None
+                message = f"The checks of traffic stopped at {check.name}. {str(error).rstrip('.')}."
+                yield explain("check-undecided").completed(Finding("design", message, undecided=True))
+
+
+def _distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """Drops repeats. Where a check gave two findings one key, their words tell them apart."""
+    seen: dict[str, Finding] = {}
+    for finding in findings:
+        first = seen.setdefault(finding.fingerprint, finding)
+        if first.message != finding.message:
+            renamed = replace(finding, key=f"{finding.key} {finding.message}")
+            seen.setdefault(renamed.fingerprint, renamed)
+    return list(seen.values())
+
+
+def _place(design: Design, finding: Finding) -> str:
+    if finding.resource.startswith("waivers/"):
+        return f"waivers/{[f'waivers/{waiver.key}' for waiver in design.waivers].index(finding.resource)}"
+    return written_at(design, finding.resource)

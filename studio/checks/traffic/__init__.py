@@ -1,0 +1,1 @@
+"""Checks of what the network does with packets. They ask the engine."""

@@ -1,0 +1,29 @@
+"""What the design does not know about itself."""
+
+from collections.abc import Iterator
+
+from studio.checks.finding import Finding, Severity
+from studio.checks.registry import design_check
+from studio.design import Design, resources
+
+PARTLY_KNOWN = "resource-unknown"
+
+
+@design_check(
+    PARTLY_KNOWN,
+    Severity.INFO,
+    remedy="Import the rest of it, or describe it and remove `unknown`.",
+    source="The resource's own `unknown`",
+)
+def resource_unknown(design: Design) -> Iterator[Finding]:
+    """A resource is only partly known.
+
+    What was not read was not checked. Traces and intents that depend on it are unknown, and never count as a pass.
+    """
+    reported: set[str] = set()
+    for path, resource in resources(design):
+        reasons = [getattr(resource, "unknown", "")]
+        reasons += [pool.unknown for pool in getattr(resource, "pools", {}).values()]
+        if (why := next(filter(None, reasons), "")) and "/".join(path.split("/")[:2]) not in reported:
+            reported.add(path)
+            yield Finding(path, f"It is only partly known: {why.rstrip('.')}.")

@@ -1,0 +1,70 @@
+"""Findings that a design's owners have accepted, for a reason and until a date."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import date
+
+from studio.checks.finding import Finding, Fix, Severity
+from studio.checks.registry import all_checks, declare, explain
+from studio.checks.wording import counted
+from studio.design import Design
+from studio.design.errors import quoted, suggestion
+from studio.design.goals import Waiver
+from studio.design.paths import written_at
+
+declare(
+    "waiver-expired",
+    Severity.WARNING,
+    """A waiver's last day has passed.
+
+    What it covered counts again, as someone meant it to when they set the date.
+    """,
+    remedy="Mend the finding and delete the waiver, or review the reason and set a new date.",
+    source="The waiver's own `expires`",
+)
+declare(
+    "waiver-unused",
+    Severity.INFO,
+    """A waiver covers no finding.
+
+    Either it is misspelt, or it would hide the fault in silence if that came back.
+    """,
+    remedy="Delete the waiver, or correct its check and resource.",
+    source="The design's own `waivers`",
+)
+
+
+def apply_waivers(design: Design, findings: Iterable[Finding], today: date) -> tuple[list[Finding], dict[str, int]]:
+    """Marks what is waived, and counts what each waiver covers, expired or not.
+
+    A waiver covers its check at its resource and under it, through the day on which it expires.
+    """
+    waivers = {(w.check.lower(), written_at(design, w.resource.strip("/"))): w for w in design.waivers}
+    covered = dict.fromkeys((waiver.key for waiver in design.waivers), 0)
+    marked = []
+    for finding in findings:
+        parts = written_at(design, finding.resource).split("/") if waivers else []
+        places = {"/".join(steps[:end]) for steps in (parts, finding.resource.split("/")) for end in range(1, 5)}
+        matches = [waivers[finding.check, place] for place in sorted(places) if (finding.check, place) in waivers]
+        for waiver in matches:
+            covered[waiver.key] += 1
+        valid = [waiver for waiver in matches if waiver.expires >= today]
+        marked.append(replace(finding, waiver=valid[-1]) if valid else finding)
+    return marked, covered
+
+
+def stale_waivers(design: Design, covered: dict[str, int], today: date) -> Iterator[Finding]:
+    for waiver in design.waivers:
+        path, count = f"waivers/{waiver.key}", covered[waiver.key]
+        if count and waiver.expires < today:
+            message = f"It expired on {waiver.expires}, and no longer covers {counted(count, 'finding')}."
+            yield explain("waiver-expired").completed(Finding(path, message, related=(waiver.resource,)))
+        elif not count:
+            fix = Fix("Delete the waiver", {path: None})
+            yield explain("waiver-unused").completed(Finding(path, _why_unused(waiver), fix=fix))
+
+
+def _why_unused(waiver: Waiver) -> str:
+    if waiver.check.lower() not in all_checks():
+        return f"There is no check named {quoted(waiver.check)}.{suggestion(waiver.check, all_checks())}"
+    return f"{waiver.check} finds nothing at {waiver.resource}."

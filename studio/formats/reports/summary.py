@@ -1,0 +1,43 @@
+"""The words that every report shares."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+from studio.checks import Finding, Report, Severity
+from studio.checks.upkeep.unknowns import PARTLY_KNOWN
+from studio.checks.wording import counted, listed
+
+_OUTCOMES = {"passed": "Passed", "failed": "Failed", "undecided": "Undecided"}
+
+
+def headline(report: Report, fail_on: Severity | None) -> str:
+    """`Failed: 2 errors and 1 warning. 1 waived.`"""
+    counts, new = report.counts(), "new " if report.has_baseline else ""
+    nouns = {"error": "error", "warning": "warning", "info": "note"}
+    found = listed(counted(counts[kind], new + noun) for kind, noun in nouns.items() if counts[kind])
+    sentences = [f"{_OUTCOMES[report.outcome(fail_on)]}: {found or f'no {new}findings'}"]
+    rest = {"waived": counts["waived"], "already in the baseline": counts["in_baseline"], "cured": len(report.cured)}
+    sentences += filter(None, [", ".join(f"{count:,} {label}" for label, count in rest.items() if count)])
+    if refused := sum(finding.refused_by_azure and not finding.waived for finding in report.findings):
+        sentences.append(f"Azure would refuse this design, for {counted(refused, 'reason')}")
+    if unknown := sum(finding.check == PARTLY_KNOWN for finding in report.findings):
+        sentences.append(f"Only partly known, so not fully checked: {counted(unknown, 'resource')}")
+    return ". ".join(sentences) + "."
+
+
+def by_check(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Runs of findings of one check and severity, so that a report can say once why they matter."""
+    return [list(run) for _, run in groupby(findings, lambda finding: (finding.severity, finding.check))]
+
+
+def position(finding: Finding) -> str:
+    """`shop.yaml:12`, or nothing."""
+    return f"{finding.file}:{finding.line}" if finding.file and finding.line else finding.file or ""
+
+
+def in_full(finding: Finding) -> str:
+    """As plain text that stands by itself."""
+    lines = [f"{finding.resource}: {finding.message}"]
+    lines += [f"Example: {finding.example}"] if finding.example else []
+    lines += [f"Related: {listed(finding.related, most=20)}"] if finding.related else []
+    return "\n".join([*lines, f"Why: {finding.why}", f"What to do: {finding.advice}"])
