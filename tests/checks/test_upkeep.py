@@ -1,0 +1,64 @@
+import pytest
+
+from studio.design import edited
+from tests.checks.designs import allow, cases, deny, hub, nic, places, plain, quick_findings, rules
+
+WEB, DB = "vnets/app/subnets/web", "vnets/app/subnets/db"
+BAND = {"rule_sets/base": {"reserved_priorities": "100-199"}, "nsgs/web/rule_sets": "base"}
+ENDPOINT = {"private_endpoints/sql": {"subnet": "app/db", "ip": "10.1.1.4"}}
+
+CASES = {
+    "reserved-priority": {
+        "the band's last number": (plain, BAND | rules("web", a=allow(199)), ["nsgs/web/rules/a"]),
+        "just past it": (plain, BAND | rules("web", a=allow(200)), []),
+        "an NSG that does not include it": (plain, BAND | rules("db", a=allow(150)), []),
+    },
+    "priority-crowded": {
+        "no gap": (plain, rules("web", a=allow(100, ports=443), z=deny(101)), ["nsgs/web"]),
+        "one gap": (plain, rules("web", a=allow(100, ports=443), z=deny(102)), []),
+        "only a reserved band": (plain, BAND | rules("web", z=deny(200, source="0.0.0.0/0")), ["nsgs/web"]),
+        "a narrow deny": (plain, rules("web", z=deny(100, ports=23)), []),
+    },
+    "nsg-unattached": {
+        "nowhere": (plain, {"nsgs/spare": {}}, ["nsgs/spare"]),
+        "on a NIC": (plain, {"nsgs/spare": {}, "nics/a": nic("app/web", "10.1.0.4", nsg="spare")}, []),
+        "a cluster's": (plain, {"nsgs/aks-agentpool-12345678-nsg": {}}, []),
+    },
+    "subnet-without-nsg": {
+        "none": (plain, {f"{WEB}/nsg": None}, [WEB]),
+        "on its NICs": (
+            plain,
+            {f"{WEB}/nsg": None, "nics/a": nic("app/web", "10.1.0.4", nsg="web")},
+            [f"{WEB} (info)"],
+        ),
+        "cannot have one": (hub, {}, []),
+        "owned elsewhere": (plain, {f"{WEB}/nsg": None, "vnets/app/existing": True}, []),
+    },
+    "endpoint-nsg-ignored": {
+        "a deny for all": (plain, ENDPOINT | rules("db", z=deny(4000)), [DB]),
+        "an allow for it": (plain, ENDPOINT | rules("db", a=allow(destination="endpoint:sql")), [DB]),
+        "only routes": (
+            plain,
+            ENDPOINT | rules("db", z=deny()) | {f"{DB}/private_endpoint_policies": "RouteTableEnabled"},
+            [DB],
+        ),
+        "policy on": (plain, ENDPOINT | rules("db", z=deny()) | {f"{DB}/private_endpoint_policies": "Enabled"}, []),
+        "rules for a neighbour": (plain, ENDPOINT | rules("db", z=deny(destination="10.1.1.5")), []),
+    },
+    "peering-access-off": {
+        "off": (hub, {"vnets/east/peerings/hub/allow_vnet_access": False}, ["vnets/east/peerings/hub"]),
+        "on": (hub, {}, []),
+    },
+    "resource-unknown": {
+        "once for a VNet": (plain, {"vnets/app/unknown": "no access", f"{WEB}/unknown": "no access"}, ["vnets/app"]),
+        "known, though owned elsewhere": (plain, {"vnets/app/existing": True}, []),
+    },
+}
+
+
+@pytest.mark.parametrize(("check", "design", "changes", "expected"), cases(CASES))
+def test_a_likely_slip_is_found_and_its_near_miss_is_spared(check, design, changes, expected):
+    found = quick_findings(check, design(), changes)
+    assert places(found) == expected
+    for fix in filter(None, (finding.fix for finding in found)):
+        assert quick_findings(check, edited(design(), changes), fix.edits) == []
