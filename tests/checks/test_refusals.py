@@ -169,6 +169,7 @@ CASES = {
         "routes": (hub, {"settings/limits/routes_per_table": 1}, ["route_tables/gateway"]),
         "once for a region": (hub, {"settings/limits/nsgs_per_region": 1}, ["nsgs/east"]),
         "two VPN gateways": (hub, {"gateways/second": {"vnet": "hub"}}, ["vnets/hub"]),
+        "a gateway that was not read": (hub, {"gateways/second": {"vnet": "hub", "unknown": "unseen"}}, []),
     },
     "limit-near": {
         "80%": (plain, {"settings/limits/rules_per_nsg": 10} | numbered(8), ["nsgs/web"]),
@@ -238,7 +239,12 @@ CASES["special-subnet"] = {
         API_MANAGEMENT | {"route_tables/east/routes/control": {"prefix": "ApiManagement", "next_hop": "Internet"}},
         [],
     ),
-    "SQL with no route table": (hub, SQL | {f"{SERVICE}/route_table": None}, [SERVICE]),
+    "SQL with no route table": (hub, SQL | {f"{SERVICE}/route_table": None}, [f"{SERVICE} (warning)"]),
+    "a declared instance with no NSG": (
+        hub,
+        SQL | {f"{SERVICE}/nsg": None, "workloads/s": {"profile": "sql-managed-instance", "subnet": "east/main"}},
+        [SERVICE],
+    ),
     "SQL behind a firewall": (hub, SQL, []),
 }
 

@@ -21,6 +21,7 @@ CASES = {
     },
     "nsg-unattached": {
         "nowhere": (plain, {"nsgs/spare": {}}, ["nsgs/spare"]),
+        "rules alone": (plain, {"vnets": {}, "nsgs/db": None}, ["nsgs/web (info)"]),
         "on a NIC": (plain, {"nsgs/spare": {}, "nics/a": nic("app/web", "10.1.0.4", nsg="spare")}, []),
         "a cluster's": (plain, {"nsgs/aks-agentpool-12345678-nsg": {}}, []),
     },
@@ -47,6 +48,11 @@ CASES = {
     },
     "peering-access-off": {
         "off": (hub, {"vnets/east/peerings/hub/allow_vnet_access": False}, ["vnets/east/peerings/hub"]),
+        "once for both halves": (
+            hub,
+            {f"vnets/{half}/allow_vnet_access": False for half in ("east/peerings/hub", "hub/peerings/east")},
+            ["vnets/east/peerings/hub"],
+        ),
         "on": (hub, {}, []),
     },
     "resource-unknown": {

@@ -173,15 +173,16 @@ def vnets_overlap(design: Design) -> Iterator[Finding]:
 @design_also("address-overlap")
 def site_overlaps_vnet(design: Design) -> Iterator[Finding]:
     """A site may advertise a default route. A summary that holds a whole VNet is only noted: the VNet's route wins."""
-    served = defaultdict(list)
+    served: dict[str, list[tuple[Span, str]]] = defaultdict(list)
     for key, sites in sites_by_vnet(design).items():
-        for site in sites:
-            served[site] += [(span, key) for span in spans(design.vnets[key].address_space)]
+        for name in sites:
+            served[name] += [(span, key) for span in spans(design.vnets[key].address_space)]
     for key, ranges in served.items():
         site = design.sites[key]
         if site.next_hop_ip:
             continue  # An appliance announces Azure's own ranges to draw their traffic to itself.
-        inside, around = [], []
+        inside: list[tuple[Span, Span, str]] = []
+        around: list[tuple[Span, Span, str]] = []
         for prefix in _advertised(design, key):
             for span, vnet in ranges:
                 if span.overlaps(prefix) and not (site.existing and design.vnets[vnet].existing):
@@ -205,7 +206,7 @@ def site_overlaps_vnet(design: Design) -> Iterator[Finding]:
 @design_also("address-overlap")
 def sites_overlap(design: Design) -> Iterator[Finding]:
     """Sites that advertise the same prefixes through different gateways are taken for two paths to one place."""
-    by_vnet = defaultdict(list)
+    by_vnet: dict[str, list[tuple[Span, str]]] = defaultdict(list)
     for key, site in sorted(design.sites.items()):
         if not site.next_hop_ip:
             by_vnet[design.gateways[site.gateway].vnet] += [(span, key) for span in _advertised(design, key)]

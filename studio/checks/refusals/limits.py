@@ -22,7 +22,7 @@ IP_GROUP_ENTRIES = 5_000
 class _Usage(NamedTuple):
     path: str
     what: str
-    count: int
+    used: int
     limit: int
 
 
@@ -96,7 +96,7 @@ def _regional_usage(design: Design) -> Iterator[_Usage]:
 @shared
 def _high_usage(design: Design) -> list[_Usage]:
     usages = (*_rule_usage(design), *_network_usage(design), *_regional_usage(design))
-    return [usage for usage in usages if usage.count and usage.count >= usage.limit * NEAR]
+    return [usage for usage in usages if usage.used and usage.used >= usage.limit * NEAR]
 
 
 @design_check(
@@ -123,9 +123,10 @@ def one_to_a_vnet(design: Design) -> Iterator[Finding]:
     """A VNet holds at most one Azure Firewall, and one gateway of each kind."""
     held = defaultdict(list)
     for key, gateway in design.gateways.items():
-        held[gateway.vnet, f"{gateway.kind} gateway"].append((gateway.existing, f"gateways/{key}"))
+        if not gateway.unknown:  # The kind of one that was not read is a guess.
+            held[gateway.vnet, f"{gateway.kind} gateway"].append((gateway.existing, f"gateways/{key}"))
     for key, firewall in design.firewalls.items():
-        if firewall.kind == "AzureFirewall":
+        if firewall.kind == "AzureFirewall" and not firewall.unknown:
             held[vnet_of(firewall.subnet), "Azure Firewall"].append((firewall.existing, f"firewalls/{key}"))
     for (vnet, what), holders in held.items():
         if len(holders) > 1 and not all(existing for existing, _ in holders):

@@ -22,7 +22,7 @@ def route_conflict(design: Design) -> Iterator[Finding]:
     """
     ours = our_routes(design)
     for key, table in deployed(design.route_tables).items():
-        by_prefix = defaultdict(dict)
+        by_prefix: dict[str, dict[str, tuple[str, str | None]]] = defaultdict(dict)
         for route in table.routes:
             if not route.unknown:
                 by_prefix[route.prefix][f"route_tables/{key}/routes/{route.name}"] = route.next_hop, route.next_hop_ip

@@ -1,6 +1,7 @@
 """What the services with subnets of their own forbid there, and what they need."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from studio.checks import special_subnets as special
@@ -87,11 +88,15 @@ def special_subnet(design: Design) -> Iterator[Finding]:
 
 
 def _settings(place: _Place) -> Iterator[Finding]:
-    design, _, subnet, role = place
+    design, name, subnet, role = place
     if subnet.nsg and not role.takes_nsg:
         yield place.detach("nsg", "allows no NSG on its subnet")
-    if role.needs_nsg and not subnet.nsg:
-        yield place.finding("nsg", "needs an NSG on its subnet", "Attach an NSG.")
+    needs = {"an NSG": role.needs_nsg and not subnet.nsg}
+    needs["a route table"] = role is special.SQL_INSTANCE and not subnet.route_table
+    if missing := listed(what for what, lacks in needs.items() if lacks):
+        found = place.finding(missing, f"needs {missing} on its subnet", f"Attach {missing}.")
+        # Azure accepts the delegation by itself, and refuses only the first instance.
+        yield found if name in declared(design) else replace(found, at_most=Severity.WARNING)
     if subnet.nat_gateway and role in (special.GATEWAY, special.SQL_INSTANCE):
         yield place.detach("nat_gateway", "allows no NAT gateway on its subnet")
     if subnet.route_table and role in (special.BASTION, special.ROUTE_SERVER):
@@ -103,8 +108,6 @@ def _settings(place: _Place) -> Iterator[Finding]:
         if [service.lower() for service in subnet.delegations] != ["microsoft.sql/managedinstances"]:
             fault = "needs its subnet delegated to Microsoft.Sql/managedInstances, and to nothing else"
             yield place.finding("delegation", fault, "Set that one delegation.")
-        if not subnet.route_table:
-            yield place.finding("route_table", "needs a route table on its subnet", "Attach one. It may be empty.")
         if any(span.version == 6 for span in spans(subnet.prefixes)):
             yield place.finding("ipv6", "allows no IPv6 prefix on its subnet", "Remove the IPv6 prefix.")
         for path, rule in nsg_rules(design).get(subnet.nsg or "", ()):

@@ -1,10 +1,12 @@
 """Peerings that Azure accepts, and that may carry nothing."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.refusals.peerings import PEERING
 from studio.checks.registry import design_check
+from studio.checks.wording import listed
 from studio.design import Design
 
 
@@ -20,9 +22,17 @@ def peering_access_off(design: Design) -> Iterator[Finding]:
     Microsoft says that an NSG rule can still allow such traffic, but in recorded tests all of it was lost. Traces
     over the peering are unknown.
     """
+    links: dict[tuple[str, ...], list[tuple[bool, str]]] = defaultdict(list)
     for key, vnet in design.vnets.items():
-        for name, link in vnet.peerings.items():
-            if not link.allow_vnet_access and not (vnet.existing and design.vnets[name].existing):
-                path = f"vnets/{key}/peerings/{name}"
-                fix = None if vnet.existing else Fix("Allow VNet access", {f"{path}/allow_vnet_access": True})
-                yield Finding(path, f"VNet access is off, so traffic between {key} and {name} may be lost.", fix=fix)
+        for name, half in vnet.peerings.items():
+            if not half.allow_vnet_access and not (vnet.existing and design.vnets[name].existing):
+                links[min(key, name), max(key, name)].append((vnet.existing, f"vnets/{key}/peerings/{name}"))
+    for ends, halves in links.items():
+        path, *others = paths = [path for _, path in sorted(halves)]
+        fix = Fix("Allow VNet access", {f"{half}/allow_vnet_access": True for half in paths})
+        yield Finding(
+            path,
+            f"VNet access is off{' on both halves' if others else ''}, so traffic between {listed(ends)} may be lost.",
+            related=tuple(others),
+            fix=None if any(existing for existing, _ in halves) else fix,
+        )
