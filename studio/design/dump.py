@@ -93,3 +93,10 @@ def _scalar(value: Any) -> yaml.ScalarNode:
         return yaml.ScalarNode("tag:yaml.org,2002:str", value, style='"' if "\n" in value else style)
     kind = "null" if value is None else type(value).__name__
     return yaml.ScalarNode(f"tag:yaml.org,2002:{kind}", json.dumps(value))
+
+
+def dump_line(data: Any) -> str:
+    """Plain data as one line of YAML, which can stand in a block or in a flow collection."""
+    root = yaml.SequenceNode("tag:yaml.org,2002:seq", [_node(data, None)], flow_style=True)
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    return str(yaml.serialize(root, Dumper=dumper, allow_unicode=True, width=1 << 20)).strip()[1:-1]

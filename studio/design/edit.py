@@ -22,7 +22,7 @@ def edited(design: Design, changes: Mapping[str, Any]) -> Design:
     return design_from_data(data)
 
 
-def _key(entry: Any) -> str:
+def entry_key(entry: Any) -> str:
     if isinstance(entry, Model):
         return str(getattr(entry, "key", ""))
     if not isinstance(entry, Mapping):
@@ -60,7 +60,7 @@ def _with(node: Any, steps: list[str], value: Any, path: str) -> Any:
 
 
 def _with_entry(entries: list[Any], key: str, rest: list[str], value: Any, path: str) -> list[Any]:
-    index = next((index for index, entry in enumerate(entries) if _key(entry) == key), len(entries))
+    index = next((index for index, entry in enumerate(entries) if entry_key(entry) == key), len(entries))
     if rest:
         if index == len(entries):
             raise InputError.of(f"there is no entry named {quoted(key)}", place=path)
