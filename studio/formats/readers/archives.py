@@ -8,14 +8,26 @@ from collections.abc import Iterator, Sequence
 
 from studio.design.errors import InputError
 from studio.design.files import MAX_FILE_BYTES, MIB, refuse_oversized, unpacked
-from studio.formats.readers.estate import Estate
 from studio.formats.readers.results import InputFile
 
 MAX_FILES = 5_000
 MAX_TOTAL_BYTES = 256 * MIB
 ZIP_MARK = b"PK\x03\x04"
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError)
-_ENDINGS = (".json", ".jsonc", ".jsonl", ".yaml", ".yml", ".bicep", ".bicepparam", ".tfstate", ".csv", ".tsv", ".xlsx")
+_ENDINGS = (
+    ".json",
+    ".jsonc",
+    ".jsonl",
+    ".yaml",
+    ".yml",
+    ".bicep",
+    ".bicepparam",
+    ".tfstate",
+    ".csv",
+    ".tsv",
+    ".xlsx",
+    ".xlsm",
+)
 
 
 def may_hold_a_network(name: str) -> bool:
@@ -27,21 +39,19 @@ def is_hidden(name: str) -> bool:
     return any(part.startswith((".", "__MACOSX", "~$")) and part not in (".", "..") for part in name.split("/"))
 
 
-def opened(files: Sequence[InputFile], estate: Estate) -> tuple[list[InputFile], list[InputFile]]:
+def opened(files: Sequence[InputFile]) -> tuple[list[InputFile], list[InputFile]]:
     """The files to read, in the order of their names, and those that only a Bicep file may have a use for."""
     inputs: list[InputFile] = []
     others: list[InputFile] = []
     total = 0
     for file in files:
         refuse_oversized(len(file.content), file.name)
-        for inner, is_input in _contents(InputFile(file.name, unpacked(file.content, file.name))):
+        for inner, is_input in _contents(file):
             (inputs if is_input else others).append(inner)
             total += len(inner.content)
             if total > MAX_TOTAL_BYTES or len(inputs) + len(others) > MAX_FILES:
                 cause = f"takes the input past {MAX_FILES:,} files or {MAX_TOTAL_BYTES // MIB} MiB, unpacked"
                 raise InputError.of(cause, file=file.name)
-    for other in others:
-        estate.skip(other.name, "files of this kind hold no network that can be imported")
     return sorted(inputs, key=lambda file: (file.name, file.content)), others
 
 
@@ -59,10 +69,16 @@ def open_zip(file: InputFile, *, limit: int) -> zipfile.ZipFile:
 
 
 def _contents(file: InputFile) -> Iterator[tuple[InputFile, bool]]:
+    if file.is_companion:
+        yield file, False
+        return
+    file = InputFile(file.name, unpacked(file.content, file.name))
     archive = open_zip(file, limit=MAX_TOTAL_BYTES) if file.content.startswith(ZIP_MARK) else None
     if archive is None or "[Content_Types].xml" in archive.namelist():
         yield file, True
         return
+    if {"tfplan", "tfstate"} <= set(archive.namelist()):
+        raise InputError.of("is a binary Terraform plan; import what `terraform show -json` prints", file=file.name)
     for entry in archive.infolist():
         path = posixpath.normpath("/" + entry.filename.replace("\\", "/"))
         if entry.is_dir() or is_hidden(path):

@@ -11,6 +11,7 @@ from studio.design import Design, Source
 class InputFile:
     name: str  # Files refer to one another by their relative paths, as Bicep modules do.
     content: bytes = field(repr=False)
+    is_companion: bool = False  # Read only if a Bicep file names it.
 
 
 @dataclass(frozen=True, order=True)

@@ -1,5 +1,6 @@
-"""Values that cannot be known. Each is text that holds `<unknown: why>`, so that it survives being joined into a name."""
+"""Values that cannot be known. Each is text that holds `<unknown: why>`, so it survives being joined into a name."""
 
+import hashlib
 import re
 from typing import Any
 
@@ -19,6 +20,13 @@ def unknown(why: str) -> str:
 
 def is_unknown(value: Any) -> bool:
     return isinstance(value, str) and "<" in value and ("<unknown: " in value or SECRET in value)
+
+
+def derived(operation: str, *operands: Any) -> str:
+    """The result of working on unknown values. The same work gives the same text, so names still match."""
+    text = repr((operation, operands))
+    why = why_unknown(text).replace("\\", "")[:280]
+    return unknown(f"{why} #{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}")
 
 
 def why_unknown(text: str) -> str:

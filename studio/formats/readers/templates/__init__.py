@@ -1,0 +1,1 @@
+"""ARM templates, evaluated as far as they can be without Azure, and Bicep, which compiles to them."""

@@ -1,0 +1,311 @@
+"""Expands a template into the resources that it would deploy."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from studio.design.errors import InputError
+from studio.formats.readers.body import OUTER, listed, member
+from studio.formats.readers.estate import TYPES, Estate, describe
+from studio.formats.readers.ids import ResourceId, parse_id
+from studio.formats.readers.secrets import SECRET
+from studio.formats.readers.templates.budget import Budget
+from studio.formats.readers.templates.evaluator import NO_LOCALS, Evaluator, Locals, Recorded, by_lower_name
+from studio.formats.readers.templates.expressions import ExpressionError
+from studio.formats.readers.templates.recorded import recorded
+from studio.formats.readers.unknowns import (
+    DOUBT,
+    SOME_GROUP,
+    SOME_REGION,
+    SOME_SUBSCRIPTION,
+    derived,
+    is_unknown,
+    label,
+    unknown,
+    why_unknown,
+)
+
+MAX_NESTING = 20
+_DEPLOYMENT = "microsoft.resources/deployments"
+_BODY = ("location", "tags", "properties", "apiversion", *OUTER)
+
+Given = Mapping[str, Callable[[], Any]]
+
+
+def read_template(
+    template: dict[str, Any], parameters: Mapping[str, Any], file: str, estate: Estate, budget: Budget
+) -> None:
+    """`parameters` holds the entries of a parameter file, by their names in lower case."""
+    given = {name: partial(_parameter_value, entry) for name, entry in parameters.items()}
+    try:
+        _Deployment(_Run(estate, file, budget), template, given).deploy()
+    except RecursionError:
+        raise InputError.of("has expressions that are nested too deeply, or that call themselves", file=file) from None
+    except InputError as error:
+        raise error.in_file(file) from None
+
+
+def _parameter_value(entry: Any) -> Any:
+    return SECRET if isinstance(entry, dict) and member(entry, "reference") else member(entry, "value")
+
+
+@dataclass
+class _Run:
+    estate: Estate
+    file: str
+    budget: Budget
+    deployed: dict[tuple[str, ...], "_Resource"] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class _Resource:
+    """One turn of one declaration. Its parts are evaluated when asked for, since others may refer to them."""
+
+    owner: "_Deployment"
+    raw: dict[str, Any]  # With its keys in lower case.
+    local: Locals
+    symbol: str
+    parent: "_Resource | None"
+    doubt: str
+    is_busy: bool = False
+
+    def get(self, key: str) -> Any:
+        return self.owner.evaluator.value(self.raw.get(key), self.local)
+
+    @cached_property
+    def id(self) -> ResourceId:
+        kind, names = str(self.get("type")).strip("/"), str(self.get("name")).strip("/").split("/")
+        if self.parent and "." not in kind.partition("/")[0]:
+            kind, names = f"{self.parent.id.type}/{kind}", [*self.parent.id.names, *names]
+        if missing := kind.count("/") - len(names) if is_unknown(names[0]) else 0:
+            names = [names[0]] * missing + names
+        subscription = self.get("subscriptionid") or self.owner.subscription
+        return ResourceId(str(subscription), str(self.get("resourcegroup") or self.owner.group), kind, tuple(names))
+
+    @cached_property
+    def condition(self) -> Any:
+        condition = self.get("condition")
+        return condition if is_unknown(condition) else str(condition).lower() != "false"
+
+    @cached_property
+    def body(self) -> dict[str, Any]:
+        self.is_busy = True
+        body = {key: self.get(key) for key in _BODY if key in self.raw}
+        self.is_busy = False
+        if "extendedlocation" in body:
+            body["extendedLocation"] = body.pop("extendedlocation")
+        budget = self.owner.run.budget
+        budget.spend(budget.measure(body).size // 8)
+        return body
+
+    @property
+    def why_in_doubt(self) -> str:
+        if is_unknown(self.condition):
+            return f"it may not be deployed: {why_unknown(self.condition)}"
+        return self.doubt or self.owner.doubt
+
+    @cached_property
+    def nested(self) -> "_Deployment | None":
+        properties = by_lower_name(self.raw.get("properties"))
+        if not isinstance(template := properties.get("template"), dict):
+            return None
+        evaluator = self.owner.evaluator
+        scope = evaluator.value(member(properties.get("expressionevaluationoptions"), "scope"), self.local)
+        is_inner = str(scope).lower() == "inner" or (not scope and member(evaluator.template, "languageVersion"))
+        stated = properties.get("parameters")
+        if isinstance(stated, str):
+            entries = by_lower_name(evaluator.value(stated, self.local))
+            given = {name: partial(_parameter_value, entry) for name, entry in entries.items()}
+        else:
+            given = {name: partial(self._argument, entry) for name, entry in by_lower_name(stated).items()}
+        return _Deployment(self.owner.run, template, given, self, None if is_inner else evaluator)
+
+    def _argument(self, entry: Any) -> Any:
+        return _parameter_value(self.owner.evaluator.value(entry, self.local))
+
+
+class _Deployment:
+    def __init__(
+        self,
+        run: _Run,
+        template: dict[str, Any],
+        given: Given,
+        caller: _Resource | None = None,
+        outer: Evaluator | None = None,
+    ) -> None:
+        self.run, self.template, self.caller = run, template, caller
+        self.subscription: str = caller.id.subscription if caller else SOME_SUBSCRIPTION
+        self.group: str = caller.id.group if caller else SOME_GROUP
+        self.doubt: str = caller.why_in_doubt if caller else ""
+        self.depth: int = caller.owner.depth + 1 if caller else 0
+        if self.depth > MAX_NESTING:
+            raise InputError.of(f"has deployments nested more than {MAX_NESTING} deep")
+        self.local = caller.local if caller and outer else NO_LOCALS
+        self.evaluator = Evaluator(template, given, self._context(), run.budget, outer)
+        self._outputs: dict[str, Any] | None = None
+        self._declarations = [
+            (symbol.lower(), by_lower_name(raw))
+            for symbol, raw in _with_symbols(member(template, "resources"))
+            if isinstance(raw, dict)
+        ]
+        self._expanded: dict[int, list[_Resource]] = {}
+        self._names: dict[str, list[_Resource]] | None = None
+        self._is_naming = False
+
+    def deploy(self) -> None:
+        estate = self.run.estate
+        for resource in self._in_order():
+            if resource.condition is False or resource.raw.get("existing") is True:
+                continue
+            what = describe(resource.id)
+            if resource.id.kind == _DEPLOYMENT:
+                if resource.nested:
+                    resource.nested.deploy()
+                else:
+                    why = "its template is linked (`templateLink`), and links are never fetched"
+                    estate.skip(what, f"{why}; whatever it deploys is missing from the design")
+            elif resource.id.kind not in TYPES:
+                estate.skip(what, "this type of resource is not modelled")
+            elif resource.id.type.count("/") != len(resource.id.names) or not all(resource.id.names):
+                estate.skip(what, "its name does not have one part for each level of its type")
+            else:
+                self.run.deployed[resource.id.identity] = resource
+                body = {**resource.body, "id": str(resource.id), DOUBT: resource.why_in_doubt}
+                estate.add(body, self.run.file, declared=True)
+
+    def _resources(self, position: int) -> list[_Resource]:
+        if position not in self._expanded:
+            self._expanded[position] = []
+            symbol, raw = self._declarations[position]
+            self._expanded[position] = list(self._turns(symbol, raw, self.local, None))
+        return self._expanded[position]
+
+    def _turns(self, symbol: str, raw: dict[str, Any], local: Locals, parent: _Resource | None) -> Iterator[_Resource]:
+        turns, doubt = [(symbol, local)], parent.doubt if parent else ""
+        if isinstance(loop := raw.get("copy"), dict):
+            name, count = str(member(loop, "name")), self.evaluator.count(loop, local)
+            if isinstance(count, str):
+                doubt = f"there may be any number of it: {why_unknown(count)}"
+            indexes = [derived("index", count)] if isinstance(count, str) else range(count)
+            turns = [(symbol and f"{symbol}[{index}]", local.looping(index, "", name)) for index in indexes]
+        for name, inner in turns:
+            self.run.budget.spend(40)
+            yield (resource := _Resource(self, raw, inner, name, parent, doubt))
+            for child in listed(raw.get("resources")):
+                yield from self._turns("", by_lower_name(child), inner, resource) if isinstance(child, dict) else ()
+
+    def _all(self) -> list[_Resource]:
+        return [resource for position in range(len(self._declarations)) for resource in self._resources(position)]
+
+    def _named(self, name: str) -> list[_Resource]:
+        """By id, name, symbol or loop, as `dependsOn` and `reference` allow."""
+        if self._is_naming:
+            return []
+        if self._names is None:
+            self._is_naming, names = True, defaultdict(list)
+            for resource in self._all():
+                path = str(resource.id).lower()
+                loop = str(member(resource.raw.get("copy"), "name") or "")
+                words = (resource.symbol, resource.symbol.partition("[")[0], loop, "/".join(resource.id.names))
+                for word in {path, path.partition("/providers/")[2], *map(str.lower, words)} - {""}:
+                    names[word].append(resource)
+            self._is_naming, self._names = False, dict(names)
+        name = name.lower()
+        # A deployment's id has another shape at each scope.
+        return self._names.get(name) or (
+            self._names.get(name.rpartition("/providers/")[2], []) if _DEPLOYMENT in name else []
+        )
+
+    def _in_order(self) -> list[_Resource]:
+        """Order matters where a template writes one resource twice."""
+        sorter: TopologicalSorter[_Resource] = TopologicalSorter()
+        for resource in (resources := self._all()):
+            sorter.add(resource)
+        for resource in resources:
+            needs = [other for name in listed(resource.get("dependson")) for other in self._named(str(name))]
+            self.run.budget.spend(len(needs) // 4)
+            sorter.add(resource, *(other for other in needs if other is not resource))
+        try:
+            return list(sorter.static_order())
+        except CycleError:
+            return resources
+
+    def outputs(self) -> dict[str, Any]:
+        if self._outputs is None:
+            self._outputs = {}
+            for name, output in by_lower_name(member(self.template, "outputs")).items():
+                if str(member(output, "type")).lower().startswith("secure"):
+                    value = SECRET
+                elif loop := member(output, "copy"):
+                    value = self.evaluator.repeated(loop, self.local, "")
+                else:
+                    value = self.evaluator.value(member(output, "value"), self.local)
+                self._outputs[name] = {"value": value}
+        return self._outputs
+
+    def _context(self) -> dict[str, Callable[..., Any]]:
+        subscription = f"/subscriptions/{self.subscription}"
+        group = {"id": f"{subscription}/resourceGroups/{self.group}", "name": self.group, "location": SOME_REGION}
+        name = {"name": self.caller.id.name} if self.caller else {}
+        return {
+            "resourcegroup": lambda: Recorded(group, "the resource group"),
+            "subscription": lambda: Recorded({"id": subscription, "subscriptionId": self.subscription}, "the scope"),
+            "deployment": lambda: Recorded({**name, "location": SOME_REGION}, "the deployment"),
+            "environment": lambda: Recorded({}, "the cloud"),
+            "tenant": lambda: Recorded({}, "the tenant"),
+            "resourceid": self._resource_id,
+            "subscriptionresourceid": lambda *parts: _id_under([self.subscription], parts),
+            "tenantresourceid": lambda *parts: _id_under([], parts),
+            "extensionresourceid": lambda scope, *parts: scope + _id_under([], parts),
+            "reference": self._reference,
+            "references": lambda name, *full: [self._state(one, bool(full)) for one in self._named(name)],
+            "resourceinfo": lambda name: self._reference(name, "", "full"),
+        }
+
+    def _resource_id(self, *parts: Any) -> str:
+        return _id_under([self.subscription, self.group], parts)
+
+    def _reference(self, name: str, _version: str = "", full: str = "") -> Any:
+        is_full = full.lower() == "full"
+        found = sorted(self._named(name), key=lambda one: (one.symbol != name.lower(), one.condition is False))
+        if found and found[0].raw.get("existing") is not True:
+            return self._state(found[0], is_full)
+        if (target := found[0].id if found else parse_id(name)) is None:
+            return derived("reference", name, unknown("a resource that the template refers to is not in it"))
+        if declared := self.run.deployed.get(target.identity):
+            return self._state(declared, is_full)
+        return recorded(target, {}, is_full)
+
+    def _state(self, resource: _Resource, is_full: bool) -> Any:
+        if resource.id.kind != _DEPLOYMENT:
+            is_readable = resource.id.kind in TYPES and not resource.is_busy and resource.condition is not False
+            body = resource.body if is_readable else {}
+            self.run.budget.spend(self.run.budget.measure(body).size // 32)
+            return recorded(resource.id, body, is_full)
+        about = f"the deployment {label(resource.id.name)}"
+        if resource.condition is False:
+            raise ExpressionError(f"{about} is referred to but not deployed")
+        state = Recorded({"outputs": Recorded(resource.nested.outputs() if resource.nested else {}, about)}, about)
+        return Recorded({"properties": state, "name": resource.id.name}, about) if is_full else state
+
+
+def _with_symbols(resources: Any) -> list[tuple[str, Any]]:
+    return list(resources.items()) if isinstance(resources, dict) else [("", raw) for raw in listed(resources)]
+
+
+def _id_under(scope: list[str], parts: tuple[Any, ...]) -> str:
+    """The arguments before the type replace the end of the scope."""
+    texts = [str(part) for part in parts]
+    start = next((n for n, text in enumerate(texts) if "/" in text and "." in text.partition("/")[0]), None)
+    if start is None or start > len(scope):
+        raise ValueError
+    scope = scope[: len(scope) - start] + texts[:start]
+    provider, *types = texts[start].strip("/").split("/")
+    names = "/".join(texts[start + 1 :]).split("/")
+    if len(names) < len(types) and is_unknown(names[0]):
+        names = [names[0]] * (len(types) - len(names)) + names
+    steps = [*zip(("subscriptions", "resourceGroups"), scope, strict=False), ("providers", provider)]
+    return "".join(f"/{kind}/{name}" for kind, name in (*steps, *zip(types, names, strict=True)))

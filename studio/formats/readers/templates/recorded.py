@@ -1,0 +1,39 @@
+"""What `reference()` would answer: a resource's declared body, with the ids and addresses that Azure adds."""
+
+from typing import Any
+
+from studio.formats.readers.body import member
+from studio.formats.readers.ids import ResourceId
+from studio.formats.readers.templates.evaluator import Recorded
+from studio.formats.readers.unknowns import assigned_address, label
+
+_ADDRESSED = {
+    "azurefirewalls": "ipConfigurations",
+    "networkinterfaces": "ipConfigurations",
+    "loadbalancers": "frontendIPConfigurations",
+}
+
+
+def recorded(resource: ResourceId, body: dict[str, Any], is_full: bool) -> Any:
+    about, address = label(resource.name), assigned_address(resource.kind, resource.name)
+    state = _opened({"properties": {}, **body, "name": resource.name}, str(resource), about)
+    properties = state["properties"]
+    if isinstance(properties, dict):
+        if resource.kind == "publicipaddresses":
+            properties["ipAddress"] = address
+        elif field := _ADDRESSED.get(resource.kind):
+            if not (configs := member(properties, field)):
+                configs = properties[field] = [Recorded({"properties": Recorded({}, about)}, about)]
+            first = member(configs[0], "properties")
+            if isinstance(first, dict) and not member(first, "privateIPAddress"):
+                first["privateIPAddress"] = address
+    return state if is_full else properties
+
+
+def _opened(value: Any, path: str, about: str) -> Any:
+    if isinstance(value, list):
+        return [_opened(item, f"{path}/{member(item, 'name')}", about) for item in value]
+    if not isinstance(value, dict):
+        return value
+    parts = {key: _opened(item, path if key == "properties" else f"{path}/{key}", about) for key, item in value.items()}
+    return Recorded({"id": path, **parts} if "name" in value else parts, about)
