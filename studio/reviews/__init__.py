@@ -1,0 +1,11 @@
+"""Changes, and all that happens to them. The functions are called as those of `studio.projects` are.
+
+    changes        open, find, submit, close, check again     edits     save, edit, undo, rebase, import
+    approvals      approve, request changes                   merge_box what a merge still needs
+    merges         merge, and the emergency override          threads   comments
+    governance     the policy, and flags for later review     history   merges, revert, who approved a rule
+    releases       gate, export, deployments                  drift     snapshots of Azure, and adopting them
+    pins           pin a rule set or a hub; effect on others  notifications, webhooks
+
+A function that changes a change returns it as it now is; the one that was passed in is left as it was.
+"""

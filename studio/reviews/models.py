@@ -81,6 +81,27 @@ class Change(models.Model):
     def is_behind(self) -> bool:
         return self.is_open and self.base_id != self.project.head_revision_id
 
+    def touch(self) -> None:
+        """Writes every field, so it is only for a change that was read under its project's lock."""
+        self.updated_at = timezone.now()
+        self.save()
+
+
+class MergedEdit(models.Model):
+    """What a merge did to one resource, so that a rule leads back to its change without reading every revision."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
+    change = models.ForeignKey(Change, models.PROTECT, related_name="merged_edits")
+    holder = models.CharField(max_length=400, help_text="The first two steps of the resource's path.")
+    resource = models.TextField()
+    kind = models.CharField(max_length=10, help_text="added, removed or changed.")
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "holder"], name="merged_edit_by_holder")]
+
+    def __str__(self) -> str:
+        return f"{self.resource} {self.kind}"
+
 
 class Save(models.Model):
     """One step of a change's head, from `before` to `after`."""

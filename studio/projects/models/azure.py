@@ -31,6 +31,8 @@ class Snapshot(models.Model):
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="snapshots")
     source = models.CharField(max_length=200, help_text="The subscriptions or files that it was read from.")
     report = models.JSONField(default=dict, help_text="What was read, and what was not.")
+    drift_run = models.ForeignKey("Run", models.PROTECT, null=True, related_name="snapshots")
+    reported = models.JSONField(default=list, help_text="The drift that the project has been told of.")
     taken_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     taken_at = models.DateTimeField(default=timezone.now)
 

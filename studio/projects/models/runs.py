@@ -37,6 +37,7 @@ class Run(models.Model):
     queue = models.CharField(max_length=10)
     revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
     base = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+", help_text="To compare with.")
+    other = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+", help_text="Live, or a spoke's.")
     service_tags = models.ForeignKey(ServiceTagData, models.PROTECT, null=True, related_name="+")
     params = models.JSONField(default=dict)
     key = models.CharField(max_length=64, help_text="The hash of all its inputs: the same question has one answer.")

@@ -1,0 +1,146 @@
+"""Merges two designs that grew from one, by resource and by rule."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from studio.design.compare import DESIGN_PATH
+from studio.design.dump import to_data
+from studio.design.edit import edited
+from studio.design.errors import InputError, Problem
+from studio.design.fields import Model, Resource
+from studio.design.load import design_from_data
+from studio.design.model import Design
+from studio.design.paths import CHILDREN, HEADER, ORDERED, SECTIONS, members, resource_at
+
+Side = Literal["ours", "theirs"]
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """The three values are plain data, and None where the thing is absent."""
+
+    resource: str  # A resource path, and then the field where only that is disputed.
+    why: str
+    base: Any
+    ours: Any
+    theirs: Any
+
+    def as_json(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class Merged:
+    design: Design | None  # None when there are conflicts.
+    conflicts: tuple[Conflict, ...] = ()
+
+
+def merge_designs(base: Design, ours: Design, theirs: Design, choices: Mapping[str, Side] | None = None) -> Merged:
+    """`choices` settles conflicts, by their `resource`.
+
+    A resource is merged field by field. A rule, route or intent is one whole: widening its source on one side and
+    its ports on the other must not add up to a rule that nobody wrote.
+    """
+    merger = _Merger(dict(choices or {}))
+    sides = (base, ours, theirs)
+    data = {field: merger.whole(f"{DESIGN_PATH}/{field}", *_each(sides, field)) for field in HEADER}
+    data |= {name: merger.collection(name, CHILDREN.get(name, ()), *_each(sides, name)) for name in SECTIONS}
+    if merger.conflicts:
+        return Merged(None, tuple(merger.conflicts))
+    try:
+        return Merged(design_from_data(data))
+    except InputError as error:
+        broken = {conflict.resource: conflict for conflict in (_broken(p, sides) for p in error.problems)}
+    chosen = {path: ours if merger.choices[path] == "ours" else theirs for path in broken if path in merger.choices}
+    try:
+        edits = {path: resource_at(side, path) for path, side in chosen.items()}
+        return Merged(edited(Design.model_construct(**data), edits))
+    except InputError:
+        return Merged(None, tuple(broken.values()))
+
+
+class _Merger:
+    def __init__(self, choices: Mapping[str, Side]) -> None:
+        self.choices = choices
+        self.conflicts: list[Conflict] = []
+
+    def whole(self, path: str, base: Any, ours: Any, theirs: Any) -> Any:
+        if _same(base, ours) or _same(ours, theirs):
+            return theirs
+        if _same(base, theirs):
+            return ours
+        if path not in self.choices:
+            why = "Both sides changed it, in different ways."
+            if base is None:
+                why = "Both sides added it, in different ways."
+            elif ours is None or theirs is None:
+                why = "One side removed it, and the other changed it."
+            self.conflicts.append(Conflict(path, why, _plain(base), _plain(ours), _plain(theirs)))
+        return ours if self.choices.get(path) == "ours" else theirs
+
+    def collection(self, path: str, children: tuple[str, ...], *sides: Any) -> Any:
+        base, ours, theirs = map(members, sides)
+        merged = {}
+        for key in {**theirs, **ours, **base}:
+            value = self.member(f"{path}/{key}", children, base.get(key), ours.get(key), theirs.get(key))
+            if value is not None:
+                merged[key] = value
+        if path.rpartition("/")[2] in ORDERED:
+            merged = {key: merged[key] for key in self.order(path, *map(list, (base, ours, theirs))) if key in merged}
+        return merged if isinstance(sides[0], Mapping) else tuple(merged.values())
+
+    def member(self, path: str, children: tuple[str, ...], *sides: Any) -> Any:
+        base, ours, theirs = sides
+        if not all(isinstance(side, Resource) for side in sides) or _same(base, ours) or _same(base, theirs):
+            return self.whole(path, *sides)
+        fields = {
+            name: self.collection(f"{path}/{name}", (), *_each(sides, name))
+            if name in children
+            else self.whole(f"{path}/{name}", *_each(sides, name))
+            for name in type(base).model_fields
+        }
+        try:
+            return type(base).model_validate({name: _open(value) for name, value in fields.items()})
+        except ValueError:  # Fields that are sound apart, and not together.
+            return self.whole(path, *sides)
+
+    def order(self, path: str, base: list[str], ours: list[str], theirs: list[str]) -> list[str]:
+        """The order of the side that moved entries, with the other side's new ones after those that they follow."""
+        shared = set(base) & set(ours) & set(theirs)
+        orders = [[key for key in side if key in shared] for side in (base, ours, theirs)]
+        first, second = (theirs, ours) if self.whole(path, *orders) is orders[2] else (ours, theirs)
+        merged, place = list(first), 0
+        for key in second:
+            if key not in merged:
+                merged.insert(place, key)
+            place = merged.index(key) + 1
+        return merged
+
+
+def _each(sides: tuple[Any, ...], field: str) -> list[Any]:
+    return [getattr(side, field) for side in sides]
+
+
+def _same(one: Any, other: Any) -> bool:
+    return one is other or bool(one == other)
+
+
+def _open(value: Any) -> Any:
+    return dict(value) if isinstance(value, Mapping) else value
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Model):
+        return to_data(value)
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+def _broken(problem: Problem, sides: tuple[Design, ...]) -> Conflict:
+    """One side's resource refers to what the other side removed."""
+    steps = problem.place.split("/")
+    path = "/".join(steps[: 4 if len(steps) > 3 and steps[2] in CHILDREN.get(steps[0], ()) else 2])
+    why = f"Together the two sides do not hold: {problem.cause}"
+    return Conflict(path, why, *(_plain(resource_at(side, path)) for side in sides))

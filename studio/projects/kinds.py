@@ -1,0 +1,109 @@
+"""The kinds of run: what each takes, and what its `result` holds.
+
+To add one, add a line to KINDS and a function of that name to `worker.jobs`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import ValidationError, model_validator
+
+from studio.design import InputError
+from studio.design.fields import EVERY, Model, Ports, Protocols, Text, Words
+from studio.design.goals import Intent
+from studio.design.load import validation_problems
+
+
+class NoParams(Model):
+    pass
+
+
+class TraceParams(Model):
+    """Either `question`, such as `10.1.0.4 to sql 1433`, or the fields."""
+
+    question: Text = ""
+    source: Words = ()
+    destination: Words = ()
+    protocols: Protocols = EVERY
+    ports: Ports = EVERY
+    source_ports: Ports = ("49152",)
+
+    @model_validator(mode="after")
+    def _asks_one_thing(self) -> Self:
+        if not (not self.source and not self.destination if self.question else self.source and self.destination):
+            raise ValueError("give either `question`, or `source` and `destination`")
+        return self
+
+
+class ReachParams(Model):
+    source: Text | None = None
+    destination: Text | None = None
+
+
+class MatrixParams(Model):
+    protocols: Protocols = EVERY
+    ports: Ports = EVERY
+
+
+class SubnetParams(Model):
+    subnet: Text  # VNET/SUBNET
+
+
+class NsgParams(Model):
+    nsg: Text
+
+
+class WorkloadParams(Model):
+    workload: Text
+
+
+class FixParams(Model):
+    intent: Intent | None = None  # Added to the design first: this is how a blocked trace gets its fix.
+
+
+@dataclass(frozen=True)
+class Kind:
+    result: str
+    queue: Literal["quick", "long"] = "quick"
+    params: type[Model] | None = NoParams  # None where a service of its own starts it.
+    compares: bool = False  # It takes a `base` too.
+    dated: bool = False  # Waivers expire, so yesterday's answer will not do.
+
+    def clean(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        assert self.params is not None
+        try:
+            return self.params.model_validate(dict(params)).model_dump(mode="json")
+        except ValidationError as error:
+            raise InputError(*validation_problems(error, self.params, dict(params), "params")) from None
+
+
+KINDS: Mapping[str, Kind] = {
+    "check": Kind("The findings, as `check` prints them.", "long", dated=True),
+    "review": Kind(
+        "As `check` with `base` as its baseline, and: `diff`; `cured_findings`; `intents`, each with its `status` and"
+        " what that was `before`; `promises`, the intents and workloads removed or changed and the waivers added.",
+        "long",
+        compares=True,
+        dated=True,
+    ),
+    "effect": Kind("The flows opened, closed and rerouted since `base`, as `diff` prints them.", compares=True),
+    "trace": Kind("As `trace` prints it, with the `question` as it was understood.", params=TraceParams),
+    "intents": Kind("`intents`: the proof of each, with its `name`.", "long"),
+    "routes": Kind("`routes`: a subnet's effective routes.", params=SubnetParams),
+    "reach": Kind("As `reach` prints it.", "long", ReachParams),
+    "matrix": Kind("Which ends can connect: all, some, unknown or none of the flows.", "long", MatrixParams),
+    "nsg": Kind("`dead` rules, and under `subnets` what each one's tags stand for.", params=NsgParams),
+    "subnet": Kind("`routes`, the `way_out` as a trace, and reach's `inbound` and `outbound`.", params=SubnetParams),
+    "fix": Kind("`applied` and `left`, and the `revision` that has the fixes.", "long", FixParams, dated=True),
+    "forecast": Kind("As `forecast` prints it."),
+    "diagnose": Kind("As `diagnose` prints it, with the workload's `required_flows`.", params=WorkloadParams),
+    "rollout": Kind("The `stages` that lead safely from `base`.", "long", compares=True),
+    "import": Kind("`read` and `skipped`, the `revision`, and the number of its `change`.", "long", None),
+    "snapshot": Kind("`read` and `skipped`, the `revision`, and the id of the `snapshot`.", "long", None),
+    "service_tags": Kind("The `label` of the list, which the project now uses.", "long", None),
+    "drift": Kind("As `drift` prints it, and the `revision` that adopts it.", "long", None),
+    "export": Kind("`files`, `notes` and `stages`. Its file is the zip.", "long", None, dated=True),
+    "pin_effect": Kind("What a hub's change or a rule set's version does to one project.", "long", None, dated=True),
+}
+QUESTIONS = tuple(name for name, kind in KINDS.items() if kind.params)  # The kinds that `start_run` takes.

@@ -1,0 +1,23 @@
+"""Tells the workers that there is work. Rows are the truth, so the sweep makes good a message that is lost."""
+
+import logging
+
+from celery import Celery
+from django.db import transaction
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+logger = logging.getLogger(__name__)
+
+app = Celery("studio")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+
+
+def send_on_commit(task: str, *arguments: str | int, queue: str) -> None:
+    def send() -> None:
+        try:
+            app.send_task(task, args=arguments, queue=queue, ignore_result=True)
+        except (KombuError, RedisError, OSError) as error:
+            logger.warning("The broker did not take %s (%s). The sweep will send it again.", task, type(error).__name__)
+
+    transaction.on_commit(send)

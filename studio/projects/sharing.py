@@ -1,0 +1,131 @@
+"""What projects lend one another: versioned rule sets, and a hub's design. Both need the owner's grant.
+
+To pin one, or to move a pin, call `studio.reviews.pins`: that is an edit of a change like any other.
+"""
+
+import re
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+
+from studio.accounts.errors import ConflictError, NotFoundError
+from studio.accounts.validation import clean_text
+from studio.design import InputError
+from studio.projects import audit
+from studio.projects.access import Action, Actor, acting, find, may
+from studio.projects.models import Grant, Pin, Project, RuleSet, RuleSetVersion
+from studio.projects.pinning import shareable_rule_set
+from studio.projects.revisions import design_of
+
+
+@dataclass(frozen=True)
+class PinStatus:
+    pin: Pin
+    latest: str  # The newest version's number, or the hash of the hub's head. Empty once the grant is gone.
+
+    @property
+    def is_behind(self) -> bool:
+        held = str(self.pin.version.number) if self.pin.version else self.pin.revision and self.pin.revision.hash
+        return self.latest not in ("", held)
+
+
+def publish_rule_set(*, actor: Actor, project: Project, name: str, notes: str = "") -> RuleSetVersion:
+    """The next version of a rule set, as the merged design has it: so only what was reviewed can be published."""
+    with acting(actor, Action.PUBLISH, project) as project:
+        design = design_of(project.head)
+        if name not in design.rule_sets:
+            raise NotFoundError("The merged design has no such rule set.")
+        if design.rule_sets[name].pin:
+            raise ConflictError("This rule set is another project's, and only that project can publish it.")
+        content = shareable_rule_set(design, name)
+        rule_set, _ = project.rule_sets.get_or_create(name=name)
+        if (last := rule_set.versions.first()) and last.content == content:
+            raise ConflictError(f"It has not changed since version {last.number}.")
+        rule_set.latest += 1
+        rule_set.save(update_fields=["latest"])
+        version = rule_set.versions.create(
+            number=rule_set.latest,
+            content=content,
+            revision=project.head,
+            notes=clean_text(notes, "notes"),
+            published_by=actor.user,
+        )
+        details = {"version": version.number, "revision": project.head.hash}
+        audit.record("rule_set.published", actor=actor, project=project, target=f"rule_sets/{name}", **details)
+        return version
+
+
+def list_rule_sets(*, actor: Actor, project: Project) -> QuerySet[RuleSet]:
+    """Those that the project has published."""
+    may(actor, Action.VIEW, project).require()
+    return project.rule_sets.all()
+
+
+def get_rule_set(*, actor: Actor, project: Project, name: str) -> RuleSet:
+    return find(list_rule_sets(actor=actor, project=project), "rule set", name=name)
+
+
+def list_versions(*, actor: Actor, project: Project, name: str) -> QuerySet[RuleSetVersion]:
+    return get_rule_set(actor=actor, project=project, name=name).versions.select_related("published_by", "revision")
+
+
+def create_grant(*, actor: Actor, project: Project, grantee: str, rule_set: str | None = None) -> Grant:
+    """Lets the project with that slug pin a rule set or, with none named, see and pin this design as its hub."""
+    with acting(actor, Action.ADMINISTER, project):
+        grantee = grantee.strip().lower()
+        if not re.fullmatch(r"[a-z0-9_-]{1,60}", grantee) or grantee == project.slug:
+            raise InputError.of("should be the slug of another project, as its address shows it", place="grantee")
+        lent = get_rule_set(actor=actor, project=project, name=rule_set) if rule_set else None
+        grant, created = project.grants.get_or_create(
+            grantee=grantee, rule_set=lent, defaults={"granted_by": actor.user}
+        )
+        if created:
+            _record("grant.created", actor, grant)
+        return grant
+
+
+def revoke_grant(*, actor: Actor, project: Project, grant_id: int) -> None:
+    """The other project keeps its merged design, and cannot save or merge another that has the pin."""
+    with acting(actor, Action.ADMINISTER, project):
+        grant = find(project.grants.all(), "grant", pk=grant_id)
+        _record("grant.revoked", actor, grant)
+        grant.delete()
+
+
+def list_grants(*, actor: Actor, project: Project) -> QuerySet[Grant]:
+    """Those that the project has made."""
+    may(actor, Action.VIEW, project).require()
+    return project.grants.select_related("rule_set", "granted_by")
+
+
+def list_offers(*, actor: Actor, project: Project) -> QuerySet[Grant]:
+    """Those made to the project: what it may pin."""
+    may(actor, Action.VIEW, project).require()
+    return offers(project)
+
+
+def offers(project: Project) -> QuerySet[Grant]:
+    return Grant.objects.filter(grantee=project.slug).select_related("project__head_revision", "rule_set")
+
+
+def list_pins(*, actor: Actor, project: Project) -> list[PinStatus]:
+    """What the merged design pins, and whether there is anything newer."""
+    latest = {
+        (grant.project_id, grant.rule_set_id): str(grant.rule_set.latest) if grant.rule_set else grant.project.head.hash
+        for grant in list_offers(actor=actor, project=project)
+    }
+    return [
+        PinStatus(pin, latest.get((pin.source_id, pin.version.rule_set_id if pin.version else None), ""))
+        for pin in project.pins.select_related("source", "version__rule_set", "revision")
+    ]
+
+
+def pins_of(project: Project, rule_set: RuleSet | None) -> QuerySet[Pin]:
+    """Other projects' pins of a rule set, or else of this project as their hub."""
+    which = Q(version__rule_set=rule_set) if rule_set else Q(version=None)
+    return Pin.objects.filter(which, source=project).select_related("project__head_revision", "version")
+
+
+def _record(action: str, actor: Actor, grant: Grant) -> None:
+    details = {"grantee": grant.grantee, "rule_set": grant.rule_set and grant.rule_set.name}
+    audit.record(action, actor=actor, project=grant.project, target=f"grants/{grant.pk}", **details)

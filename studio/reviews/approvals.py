@@ -1,0 +1,89 @@
+"""Verdicts on a change. Each names the `revision` that its reviewer saw, by hash; any other head is StaleError."""
+
+from django.db.models import QuerySet
+
+from studio.accounts.errors import ConflictError, StaleError
+from studio.accounts.validation import clean_text
+from studio.projects.access import YES, Action, Actor, Answer, may
+from studio.projects.models import Role
+from studio.reviews.changes import changing, list_changes
+from studio.reviews.merge_box import current_check, merge_box, settle_state
+from studio.reviews.models import Change, Review
+from studio.reviews.notifications import announce, record
+
+
+def may_review(actor: Actor, change: Change) -> Answer:
+    if not (answer := may(actor, Action.APPROVE, change.project)):
+        return answer
+    if change.editors.filter(pk=actor.user.pk).exists():
+        return Answer("You edited this change, so someone else must review it.")
+    if not change.is_submitted:
+        return Answer(f"This change is {'a draft' if change.is_open else change.state}.", ConflictError)
+    return YES
+
+
+def may_approve(actor: Actor, change: Change) -> Answer:
+    if (answer := may_review(actor, change)) and current_check(change) is None:
+        return Answer("It can be approved once its check has finished, and shown what it does.", ConflictError)
+    return answer
+
+
+def approve_change(
+    *, actor: Actor, change: Change, revision: str, body: str = "", accept_baseline: bool = False
+) -> Review:
+    """`accept_baseline` is for a project's first design: its findings stay visible, and do not stop the merge."""
+    with changing(actor, Action.APPROVE, change) as change:
+        require_seen(change, revision)
+        may_approve(actor, change).require()
+        if accept_baseline and change.project.merges:
+            raise ConflictError("Only a project's first design can be accepted as its baseline.")
+        return _review(actor, change, Review.Verdict.APPROVE, clean_text(body, "body"), accept_baseline)
+
+
+def request_changes(*, actor: Actor, change: Change, revision: str, body: str) -> Review:
+    """Withdraws the reviewer's approval, and stops the merge until they approve or the change is edited."""
+    with changing(actor, Action.APPROVE, change) as change:
+        require_seen(change, revision)
+        may_review(actor, change).require()
+        return _review(actor, change, Review.Verdict.REQUEST_CHANGES, clean_text(body, "body", required=True), False)
+
+
+def list_reviews(*, actor: Actor, change: Change) -> QuerySet[Review]:
+    """One with a `void_reason` no longer counts."""
+    may(actor, Action.VIEW, change.project).require()
+    return change.reviews.select_related("reviewer", "revision")
+
+
+def list_awaiting_review(*, actor: Actor) -> QuerySet[Change]:
+    """Changes in review that this person may review, and has no standing verdict on."""
+    mine = {"project__memberships__user": actor.user, "project__memberships__role__in": Role.APPROVER.and_above()}
+    judged = Review.objects.filter(reviewer=actor.user, void_reason="").values("change")
+    waiting = list_changes(actor=actor).filter(state=Change.State.IN_REVIEW, **mine)
+    return waiting.exclude(editors=actor.user).exclude(pk__in=judged)
+
+
+def require_seen(change: Change, revision: str) -> None:
+    if revision != change.head.hash:
+        raise StaleError("This change has a newer revision than the one that you saw. Read it again.")
+
+
+def _review(actor: Actor, change: Change, verdict: Review.Verdict, body: str, accepts_baseline: bool) -> Review:
+    check = current_check(change)
+    change.reviews.filter(reviewer=actor.user, void_reason="").update(void_reason="Its reviewer has reviewed again.")
+    review = change.reviews.create(
+        reviewer=actor.user,
+        verdict=verdict,
+        body=body,
+        revision=change.head,
+        effect=check.summary["effect"] if check else "",
+        accepts_baseline=accepts_baseline,
+    )
+    settle_state(change)
+    change.touch()
+    approves = verdict == Review.Verdict.APPROVE
+    event, did = ("change.approved", "approved") if approves else ("change.changes_requested", "asks for changes to")
+    details = {"revision": change.head.hash, "effect": review.effect, "accepts_baseline": accepts_baseline}
+    record(event, actor, change, body=body, **details)
+    ready = ". It is ready to merge" if merge_box(change).can_merge else ""
+    announce(event, f"{actor.user} {did} {change}{ready}", actor=actor, change=change)
+    return review

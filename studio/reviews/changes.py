@@ -1,0 +1,139 @@
+"""A change's life: draft, in review, approved, and then merged or closed.
+
+    change = open_change(actor=actor, project=project, title="Open 443", design=design)
+    change = edits.edit_change(actor=actor, change=change, etag=change.etag, edits={"nsgs/web/rules/Old": None})
+    change = submit_change(actor=actor, change=change)
+
+Every save queues a `review` run of the head against the base, which is `change.check_run`.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db.models import Max, QuerySet
+
+from studio.accounts.errors import ConflictError
+from studio.accounts.validation import clean_line, clean_text
+from studio.design import Design
+from studio.projects.access import Action, Actor, acting, find, may, visible_projects
+from studio.projects.models import Project
+from studio.reviews import heads
+from studio.reviews.merge_box import merge_box, settle_state
+from studio.reviews.models import Change, Save
+from studio.reviews.notifications import announce, record
+
+
+def list_changes(*, actor: Actor, project: Project | None = None) -> QuerySet[Change]:
+    """Of one project, or of all that the actor can see."""
+    if project:
+        may(actor, Action.VIEW, project).require()
+    changes = Change.objects.filter(project__in=[project] if project else visible_projects(actor))
+    related = ("project__head_revision", "author", "base", "head", "check_run", "merged_by")
+    return changes.select_related(*related).defer("check_run__result")
+
+
+def get_change(*, actor: Actor, project: Project, number: int) -> Change:
+    return find(list_changes(actor=actor, project=project), "change", number=number)
+
+
+def list_saves(*, actor: Actor, change: Change) -> QuerySet[Save]:
+    """The newest first. A run of kind `effect` or `review` from its `before` to its `after` says what one did."""
+    may(actor, Action.VIEW, change.project).require()
+    return change.saves.select_related("before", "after", "author")
+
+
+@contextmanager
+def changing(actor: Actor, action: Action, change: Change) -> Iterator[Change]:
+    """As `acting`, for a change that must still be open. Gives the change as it is now."""
+    with acting(actor, action, change.project) as project:
+        current = project.changes.select_related("base", "head").get(pk=change.pk)
+        if not current.is_open:
+            raise ConflictError(f"This change is {current.state}.")
+        yield current
+
+
+def open_change(
+    *, actor: Actor, project: Project, title: str, description: str = "", design: Design | None = None
+) -> Change:
+    """A draft on the project's head. `design` is its first save."""
+    with acting(actor, Action.EDIT, project) as project:
+        change = project.changes.create(
+            number=(project.changes.aggregate(last=Max("number"))["last"] or 0) + 1,
+            title=clean_line(title, "title"),
+            description=clean_text(description, "description"),
+            author=actor.user,
+            base=project.head,
+            head=project.head,
+            policy_data=project.policy_data,
+        )
+        change.editors.add(actor.user)
+        record("change.opened", actor, change, title=change.title, base=project.head.hash)
+        if design is not None:
+            heads.save_edit(actor, change, design)
+        return change
+
+
+def describe_change(
+    *, actor: Actor, change: Change, title: str | None = None, description: str | None = None
+) -> Change:
+    with changing(actor, Action.EDIT, change) as change:
+        if title is not None:
+            change.title = clean_line(title, "title")
+        if description is not None:
+            change.description = clean_text(description, "description")
+        change.touch()
+        record("change.described", actor, change, title=change.title, description=change.description)
+        return change
+
+
+def submit_change(*, actor: Actor, change: Change) -> Change:
+    """Asks for review, on the project's present head. Submitting it again does nothing."""
+    with changing(actor, Action.EDIT, change) as change:
+        if change.is_submitted:
+            return change
+        heads.rebase(actor, change)
+        if change.head_id == change.base_id:
+            raise ConflictError("This change changes nothing yet.")
+        change.state = Change.State.IN_REVIEW
+        heads.queue_check(change)
+        settle_state(change)
+        record("change.submitted", actor, change, revision=change.head.hash)
+        text = f"{actor.user} asks for a review of {change}"
+        announce("change.submitted", text, actor=actor, change=change, to=merge_box(change).awaited)
+        return change
+
+
+def check_change(*, actor: Actor, change: Change) -> Change:
+    """Checks it again, where the last check failed, was cancelled or is out of date."""
+    with changing(actor, Action.EDIT, change) as change:
+        before = change.check_run_id
+        heads.queue_check(change)
+        settle_state(change)
+        if change.check_run_id != before:
+            record("change.check_requested", actor, change, run=change.check_run_id)
+        return change
+
+
+def close_change(*, actor: Actor, change: Change) -> Change:
+    with changing(actor, Action.EDIT, change) as change:
+        was_submitted, change.state = change.is_submitted, Change.State.CLOSED
+        heads.void_reviews(change, "The change was closed.")
+        change.touch()
+        record("change.closed", actor, change)
+        if was_submitted:
+            announce("change.closed", f"{actor.user} closed {change}", actor=actor, change=change)
+        return change
+
+
+def reopen_change(*, actor: Actor, change: Change) -> Change:
+    """As a draft."""
+    with acting(actor, Action.EDIT, change.project) as project:
+        change = project.changes.get(pk=change.pk)
+        if change.state != Change.State.CLOSED:
+            raise ConflictError("Only a closed change can be reopened.")
+        change.state = Change.State.DRAFT
+        change.policy_data = project.policy.with_demands_of(change.policy).as_json()
+        heads.queue_check(change)
+        change.touch()
+        record("change.reopened", actor, change)
+        return change

@@ -1,0 +1,107 @@
+"""Snapshots of Azure, and how they differ from what was deployed.
+
+A snapshot's `revision` can be traced like any other. Its `drift_run` has the differences as its result, and their
+number as `summary["drift"]`.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from studio.accounts.errors import ConflictError
+from studio.checks.wording import counted
+from studio.design.merge import merge_designs
+from studio.projects import audit
+from studio.projects.access import Action, Actor, acting, find, may, visible_projects
+from studio.projects.members import people_with
+from studio.projects.models import Project, Revision, Role, Run, Snapshot
+from studio.projects.revisions import design_of
+from studio.projects.runs import queue_run, start_upload
+from studio.projects.uploads import Files
+from studio.reviews.changes import open_change
+from studio.reviews.edits import without_conflicts
+from studio.reviews.models import Change
+from studio.reviews.notifications import announce
+
+
+def upload_snapshot(*, actor: Actor, project: Project, files: Files) -> Run:
+    """Reads `(name, content)` files of live state. The run's result has the id of the `snapshot`."""
+    with acting(actor, Action.EDIT, project) as project:
+        return start_upload(project, "snapshot", files, actor=actor)
+
+
+def list_snapshots(*, actor: Actor, project: Project | None = None) -> QuerySet[Snapshot]:
+    """Of one project, or of all that the actor can see. The newest first."""
+    if project:
+        may(actor, Action.VIEW, project).require()
+    snapshots = Snapshot.objects.filter(project__in=[project] if project else visible_projects(actor))
+    return snapshots.select_related("project", "revision", "taken_by", "drift_run").defer("drift_run__result")
+
+
+def get_snapshot(*, actor: Actor, project: Project, snapshot_id: UUID | str) -> Snapshot:
+    return find(list_snapshots(actor=actor, project=project), "snapshot", pk=snapshot_id)
+
+
+def start_drift(*, actor: Actor, project: Project, snapshot_id: UUID | str) -> Run:
+    """Compares a snapshot with what is now recorded as deployed, or else with the head."""
+    with acting(actor, Action.VIEW, project) as project:
+        return measure(project, get_snapshot(actor=actor, project=project, snapshot_id=snapshot_id))
+
+
+def adopt_drift(*, actor: Actor, project: Project, snapshot_id: UUID | str) -> Change:
+    """A draft that brings the drift into the design, and keeps what has been merged and not yet deployed."""
+    with acting(actor, Action.EDIT, project) as project:
+        snapshot = get_snapshot(actor=actor, project=project, snapshot_id=snapshot_id)
+        run = snapshot.drift_run
+        if run is None or not run.succeeded:
+            raise ConflictError("This snapshot has not been compared with the design yet.")
+        if not run.summary["drift"]:
+            raise ConflictError("This snapshot shows no drift.")
+        expected, adopted = (design_of(project.revisions.get(hash=run.result[key])) for key in ("expected", "revision"))
+        design = without_conflicts(merge_designs(expected, adopted, design_of(project.head)), "It cannot be adopted")
+        return open_change(actor=actor, project=project, title=f"Adopt the drift of {snapshot}"[:200], design=design)
+
+
+def add_snapshot(
+    project: Project, revision: Revision, *, actor: Actor | None, sources: Sequence[str], report: Mapping[str, Any]
+) -> Snapshot:
+    """For the worker, which holds the project's lock."""
+    source = ", ".join(sources[:3])[:180] + (" and others" if sources[3:] else "")
+    snapshot = project.snapshots.create(
+        revision=revision, source=source, report=report, taken_by=actor.user if actor else None
+    )
+    audit.record("snapshot.taken", actor=actor, project=project, target=f"snapshots/{snapshot.pk}", source=source)
+    measure(project, snapshot)
+    return snapshot
+
+
+def measure(project: Project, snapshot: Snapshot) -> Run:
+    deployed = project.deployments.select_related("revision", "base").first()
+    snapshot.drift_run = run = queue_run(
+        project,
+        "drift",
+        actor=None,
+        revision=deployed.revision if deployed else project.head,
+        base=deployed.base if deployed and deployed.stage else None,
+        other=snapshot.revision,
+        params={"stage": deployed and deployed.stage},
+    )
+    snapshot.save(update_fields=["drift_run"])
+    if run.succeeded:
+        report_drift(run)
+    return run
+
+
+def report_drift(run: Run) -> None:
+    """Tells the project of the drift in its newest snapshot that it has not been told of."""
+    newest, *before = [*run.project.snapshots.all()[:2]] or [None]
+    if newest is None or newest.drift_run_id != run.pk:
+        return
+    told = {mark for snapshot in (newest, *before) if snapshot for mark in snapshot.reported}
+    newest.reported = run.summary["marks"]
+    newest.save(update_fields=["reported"])
+    if news := set(newest.reported) - told:
+        text = f"Azure has drifted from {run.project}: {counted(len(news), 'new difference')}"
+        announce("drift.found", text, actor=None, project=run.project, to=people_with(Role.EDITOR, run.project))

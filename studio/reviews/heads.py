@@ -1,0 +1,100 @@
+"""Moves a change's head, and keeps its check and approvals true to it. Callers hold the project's lock."""
+
+from collections.abc import Mapping
+
+from studio.design import Design
+from studio.design.merge import Side, merge_designs
+from studio.projects.access import Actor
+from studio.projects.models import Revision, Run
+from studio.projects.revisions import design_of, store_revision
+from studio.projects.runs import queue_run
+from studio.reviews.merge_box import current_check, merge_box, settle_state
+from studio.reviews.models import Change, Review, Save
+from studio.reviews.notifications import announce, record
+from studio.reviews.pin_checks import checked_pins
+from studio.workloads import validate_workloads
+
+
+def save_edit(actor: Actor, change: Change, design: Design, kind: Save.Kind = Save.Kind.EDIT) -> None:
+    """Makes the actor one of its editors and voids its reviews, unless the content is what it was."""
+    validate_workloads(design)
+    checked_pins(change.project, design)
+    revision = store_revision(change.project, design, parent=change.head, author=actor.user)
+    if revision != change.head:
+        _count_as_edit(actor, change)
+        _move(actor, change, revision, kind)
+        record("change.edited", actor, change, revision=revision.hash, kind=kind)
+
+
+def rebase(actor: Actor | None, change: Change, choices: Mapping[str, Side] | None = None) -> None:
+    """Merges the project's head into the change, or else notes the conflicts. Settling one is an edit."""
+    if not change.is_behind:
+        return
+    onto = change.project.head
+    sides = design_of(change.base), design_of(change.head), design_of(onto)
+    merged = merge_designs(*sides)
+    was_settled = merged.design is None and bool(choices)
+    if was_settled:
+        merged = merge_designs(*sides, choices)
+    if merged.design is None:
+        is_news = change.conflicts_with != onto
+        change.conflicts, change.conflicts_with = [conflict.as_json() for conflict in merged.conflicts], onto
+        change.save(update_fields=["conflicts", "conflicts_with"])
+        if is_news:
+            record("change.conflicted", actor, change, onto=onto.hash)
+            text = f"{change} conflicts with what has been merged since"
+            announce("change.conflicted", text, actor=actor, change=change, to=change.editors.all())
+        return
+    if actor and was_settled:
+        _count_as_edit(actor, change)
+    revision = store_revision(change.project, merged.design, parent=change.head, author=actor.user if actor else None)
+    change.base = onto
+    _move(actor, change, revision, Save.Kind.REBASE)
+    details = {"onto": onto.hash, "revision": revision.hash, "choices": choices if was_settled else {}}
+    record("change.rebased", actor, change, **details)
+
+
+def queue_check(change: Change) -> None:
+    superseded = change.check_run_id
+    change.check_run = queue_run(change.project, "review", actor=None, revision=change.head, base=change.base)
+    change.touch()
+    if superseded and superseded != change.check_run_id:
+        # Quick edits would otherwise each leave a check in the queue, ahead of the one that matters.
+        unwanted = Run.objects.filter(pk=superseded, state=Run.State.QUEUED, requested_by=None, changes=None)
+        unwanted.update(state=Run.State.CANCELLED, finished_at=change.updated_at)
+    if change.check_run.succeeded:
+        void_outdated_approvals(change)
+
+
+def void_outdated_approvals(change: Change) -> None:
+    """An approval outlives a rebase, or new tag data, only while the change does what its reviewer was shown."""
+    if check := current_check(change):
+        standing = change.reviews.filter(verdict=Review.Verdict.APPROVE, void_reason="")
+        outdated = list(standing.exclude(effect=check.summary["effect"]).values_list("pk", flat=True))
+        if outdated:
+            standing.filter(pk__in=outdated).update(void_reason="The change's effect is no longer the one approved.")
+            record("change.approvals_voided", None, change, reviews=outdated)
+            _ask_again(None, change, f"The effect of {change} has changed, so it needs a new review")
+
+
+def void_reviews(change: Change, reason: str) -> int:
+    return change.reviews.filter(void_reason="").update(void_reason=reason)
+
+
+def _count_as_edit(actor: Actor, change: Change) -> None:
+    change.editors.add(actor.user)
+    if void_reviews(change, "The change was edited afterwards."):
+        _ask_again(actor, change, f"{actor.user} edited {change}, so it needs a new review")
+
+
+def _ask_again(actor: Actor | None, change: Change, text: str) -> None:
+    announce("change.review_outdated", text, actor=actor, change=change, to=merge_box(change).awaited)
+
+
+def _move(actor: Actor | None, change: Change, revision: Revision, kind: Save.Kind) -> None:
+    author, token = (actor.user, actor.token) if actor else (None, None)
+    change.saves.create(kind=kind, before=change.head, after=revision, author=author, token=token)
+    change.head, change.version = revision, change.version + 1
+    change.conflicts, change.conflicts_with = [], None
+    queue_check(change)
+    settle_state(change)

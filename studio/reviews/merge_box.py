@@ -1,0 +1,188 @@
+"""What stands between a change and its merge. The page, the API, `gate` and the merge itself all ask here."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from studio.accounts.models import User
+from studio.checks.wording import counted
+from studio.design import InputError
+from studio.projects.members import people_with
+from studio.projects.models import Role, Run
+from studio.projects.revisions import design_of
+from studio.reviews.models import Change, Review
+from studio.reviews.pin_checks import checked_pins
+
+# Not even an emergency merges a change that would undo others' merges, or that uses what it has no leave to.
+_FIRM = ("open", "up_to_date", "pins")
+_APPROVAL = ("approvals", "required_approver", "no_objection")
+
+
+@dataclass(frozen=True)
+class Requirement:
+    name: str  # open, submitted, up_to_date, pins, check, errors, approvals, required_approver, no_objection, threads.
+    met: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class MergeBox:
+    requirements: tuple[Requirement, ...]
+    approvals: tuple[Review, ...]  # Those that count.
+    awaited: tuple[User, ...]  # Whose approval would bring the merge nearer.
+    offers_baseline: bool  # It is the project's first design, and has errors that may be accepted as its baseline.
+
+    @property
+    def missing(self) -> list[Requirement]:
+        return [requirement for requirement in self.requirements if not requirement.met]
+
+    @property
+    def can_merge(self) -> bool:
+        return not self.missing
+
+    @property
+    def can_override(self) -> bool:
+        return bool(self.missing) and not any(requirement.name in _FIRM for requirement in self.missing)
+
+    @property
+    def is_approved(self) -> bool:
+        return not any(requirement.name in (*_APPROVAL, "submitted", "check") for requirement in self.missing)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "can_merge": self.can_merge,
+            "can_override": self.can_override,
+            "offers_baseline": self.offers_baseline,
+            "requirements": [dict(vars(requirement)) for requirement in self.requirements],
+            "approved_by": [review.reviewer.email for review in self.approvals],
+            "awaited": [user.email for user in self.awaited],
+        }
+
+
+def merge_box(change: Change, *, baseline_accepted: bool = False) -> MergeBox:
+    """For a change that the caller has got through `get_change`."""
+    if not change.is_open:
+        return MergeBox((Requirement("open", False, f"This change is {change.state}."),), (), (), False)
+    check = current_check(change)
+    # Roles are read now, so an approval stops counting when its giver loses the right to give it.
+    eligible = list(people_with(Role.APPROVER, change.project).exclude(edited_changes=change))
+    standing = list(change.reviews.filter(void_reason="", reviewer__in=eligible).select_related("reviewer"))
+    approvals = [
+        review
+        for review in standing
+        if review.verdict == Review.Verdict.APPROVE and check and review.effect == check.summary["effect"]
+    ]
+    needs, awaited = _approval_needs(change, check, eligible, approvals)
+    if objectors := [str(r.reviewer) for r in standing if r.verdict == Review.Verdict.REQUEST_CHANGES]:
+        needs.append(Requirement("no_objection", False, f"Changes were requested by {', '.join(objectors)}."))
+    is_first = not change.project.merges
+    accepted = is_first and (baseline_accepted or any(review.accepts_baseline for review in approvals))
+    unresolved = change.threads.filter(resolved_at=None).count()
+    threads = f"{counted(unresolved, 'thread')} to resolve." if unresolved else "No thread is unresolved."
+    requirements = (
+        *([] if change.is_submitted else [Requirement("submitted", False, "It is a draft. Submit it for review.")]),
+        _up_to_date(change),
+        *_pins(change),
+        _check(change, check),
+        *([_errors(check, accepted)] if check else []),
+        *needs,
+        Requirement("threads", not unresolved, threads),
+    )
+    offers_baseline = is_first and check is not None and check.summary["blocking"] > check.summary["refused"]
+    return MergeBox(requirements, tuple(approvals), tuple(awaited), offers_baseline)
+
+
+def current_check(change: Change) -> Run | None:
+    """The finished check of this very content, with today's waivers and the project's present tag data."""
+    run = change.check_run
+    if run is None or not run.succeeded or is_outdated(change, run):
+        return None
+    return run
+
+
+def is_outdated(change: Change, run: Run) -> bool:
+    asked = (run.revision_id, run.base_id, run.service_tags_id)
+    lapsed = (run.summary.get("good_through") or "9999") < str(timezone.now().date())
+    return lapsed or asked != (change.head_id, change.base_id, change.project.service_tags_id)
+
+
+def settle_state(change: Change) -> None:
+    """Keeps `approved` true, for lists. Nothing is decided by it. The caller holds the project's lock."""
+    if change.is_submitted:
+        change.state = Change.State.APPROVED if merge_box(change).is_approved else Change.State.IN_REVIEW
+        change.save(update_fields=["state"])
+
+
+def _approval_needs(
+    change: Change, check: Run | None, eligible: list[User], approvals: list[Review]
+) -> tuple[list[Requirement], list[User]]:
+    policy = change.project.policy.with_demands_of(change.policy)
+    given = {review.reviewer.email for review in approvals}
+    others = [user for user in eligible if user.email not in given]
+    lacking = max(policy.approvals - len(given), 0)
+    text = f"It has {len(given)} of {counted(policy.approvals, 'approval')}."
+    if not policy.approvals:
+        text = "The policy asks for no approvals." if policy.needs_nobody else "The policy sets no number of approvals."
+    elif lacking > len(others):
+        text += " Too few approvers have not edited it: an admin can add one."
+    needs, awaited = [Requirement("approvals", not lacking, text)], list(others) if lacking else []
+    for rule in policy.rules if check else ():
+        assert check is not None
+        guarded = rule.guarded(check.summary["touched"])
+        reasons = [f"touches {guarded[0]}{' and more' if guarded[1:] else ''}"] if guarded else []
+        if rule.internet and check.summary["opens_internet"]:
+            reasons.append("may open a flow to or from the Internet")
+        if reasons:
+            named = [email.lower() for email in rule.approvers]
+            met = not given.isdisjoint(named)
+            text = (
+                f"It {' and '.join(reasons)}, so it {'has' if met else 'needs'} the approval of {' or '.join(named)}."
+            )
+            needs.append(Requirement("required_approver", met, text))
+            awaited += [user for user in others if not met and user.email in named and user not in awaited]
+    return needs, awaited
+
+
+def _up_to_date(change: Change) -> Requirement:
+    if change.is_behind and change.conflicts:
+        return Requirement("up_to_date", False, f"{counted(len(change.conflicts), 'conflict')} to settle.")
+    if change.is_behind:
+        return Requirement("up_to_date", False, "The project has moved on. Update the change, to check both together.")
+    if change.head_id == change.base_id:
+        return Requirement("up_to_date", False, "It changes nothing: the project has this design already.")
+    return Requirement("up_to_date", True, "It is based on the project's head.")
+
+
+def _pins(change: Change) -> list[Requirement]:
+    try:
+        checked_pins(change.project, design_of(change.head))
+    except InputError as error:
+        return [Requirement("pins", False, f"{error}.")]
+    return []
+
+
+def _check(change: Change, check: Run | None) -> Requirement:
+    run = change.check_run
+    if check:
+        complete = check.summary["complete"]
+        text = "The check has finished." if complete else "Some checks were given up: the design is too complex."
+        return Requirement("check", complete, text)
+    if run is None:
+        return Requirement("check", False, "It has not been checked.")
+    if not run.is_finished:
+        return Requirement("check", False, "The check has not finished.")
+    if run.succeeded:
+        return Requirement("check", False, "The check is out of date: a waiver or the tag data changed. Check again.")
+    return Requirement("check", False, f"The check did not finish. {run.error or 'It was cancelled.'}")
+
+
+def _errors(check: Run, baseline_accepted: bool) -> Requirement:
+    refused, new = check.summary["refused"], check.summary["blocking"] - check.summary["refused"]
+    faults = [f"{counted(refused, 'error')} that Azure would refuse"] if refused else []
+    if new and not baseline_accepted:
+        faults.append(counted(new, "new error"))
+    if faults:
+        return Requirement("errors", False, f"Mend or waive {' and '.join(faults)}.")
+    text = f"{counted(new, 'error')} accepted as the baseline." if new else "It brings no new error."
+    return Requirement("errors", True, text)
