@@ -17,6 +17,8 @@ from studio.design.documents import Parser, parse_document
 from studio.design.dump import dump_line
 from studio.design.edit import entry_key
 
+LONGEST_MAPPING = 120
+
 
 class Rewritten(NamedTuple):
     text: str
@@ -258,11 +260,11 @@ def _keeps_order(old: list[Any], new: list[Any]) -> bool:
 
 
 def _block(value: Any, indent: int) -> list[str]:
-    """What follows a key's colon, then any further lines. What holds no mapping takes one line."""
-    if isinstance(value, dict) and any(
-        isinstance(part, dict) or (part and _are_entries(part)) for part in value.values()
-    ):
-        return ["", *_mapping_lines(value, indent)]
+    """What follows a key's colon, then any further lines. What is short and holds no mapping takes one line."""
+    if isinstance(value, dict):
+        is_nested = any(isinstance(part, dict) or (part and _are_entries(part)) for part in value.values())
+        if is_nested or len(dump_line(value)) > LONGEST_MAPPING:
+            return ["", *_mapping_lines(value, indent)]
     if value and _are_entries(value):
         return ["", *(line for entry in value for line in _entry_lines(entry, indent, True))]
     return [f" {dump_line(value)}"]

@@ -7,8 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from studio.planning.profiles import add_profile
     from studio.planning.proposal import Proposal
     from studio.planning.ranges import free_ranges, next_free_range, taken_ranges
+    from studio.planning.sizing import size_subnets
     from studio.planning.spokes import add_spoke
     from studio.planning.starters import TEMPLATES, add_cluster_spoke, template_design, template_text
 
@@ -16,15 +18,19 @@ __all__ = [
     "TEMPLATES",
     "Proposal",
     "add_cluster_spoke",
+    "add_profile",
     "add_spoke",
     "free_ranges",
     "next_free_range",
+    "size_subnets",
     "taken_ranges",
     "template_design",
     "template_text",
 ]
 
 _MODULES = {
+    "profiles": ("add_profile",),
+    "sizing": ("size_subnets",),
     "proposal": ("Proposal",),
     "ranges": ("free_ranges", "next_free_range", "taken_ranges"),
     "spokes": ("add_spoke",),

@@ -1,5 +1,6 @@
 """Adds a spoke to a hub: both halves of the peering, and the routes both ways."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,6 +13,7 @@ from studio.planning.proposal import Proposal, unused_name
 from studio.planning.ranges import first_fit, gaps, known_vnet, next_free_range, read_range, taken_ranges
 
 DEFAULT_ROUTE = "0.0.0.0/0"
+SPOKE_LENGTH = 22
 DENY_ALL_IN = {"name": "Deny-All-In", "priority": 4000, "direction": "Inbound", "access": "Deny"}
 
 
@@ -21,12 +23,12 @@ def add_spoke(
     *,
     hub: str | None = None,
     prefix: str | None = None,
-    length: int = 22,
+    length: int | None = None,
     subnets: Mapping[str, int] | None = None,
 ) -> Proposal:
     """Takes the next free range of `length` unless `prefix` is given. `subnets` gives each one's prefix length."""
     hub = hub_of(design, hub)
-    space = spoke_range(design, name, prefix, length)
+    space = spoke_range(design, name, prefix, SPOKE_LENGTH if length is None else length)
     layout: dict[str, Any] = {}
     edits: dict[str, Any] = {f"vnets/{name}": {"address_space": space.cidrs(), "subnets": layout}}
     next_hop, table = hub_next_hop(design, hub), unused_name(f"rt-{name}", design.route_tables)
@@ -60,8 +62,8 @@ def hub_of(design: Design, name: str | None) -> str:
 def spoke_range(design: Design, name: str, prefix: str | None, length: int) -> Span:
     if name.lower() in map(str.lower, design.vnets):
         raise InputError.of(f"there is already a VNet named {quoted(name)}")
-    if not name.strip() or "/" in name:
-        raise InputError.of(f"{quoted(name)} cannot name a VNet")
+    if not re.fullmatch(r"[^\W_][\w.-]{0,62}\w", name, re.ASCII):
+        raise InputError.of(f"{quoted(name)} cannot name a VNet: use 2 to 64 letters, digits, '_', '.' and '-'")
     space = read_range(prefix or next_free_range(design, length))
     if space.version != 4 or len(space.cidrs()) > 1 or space.prefix_length > 29:
         raise InputError.of(f"{space} should be one IPv4 prefix of /29 or larger")

@@ -67,7 +67,13 @@ def template_design(template: str, *, name: str | None = None, region: str | Non
 
 
 def add_cluster_spoke(
-    design: Design, template: str, *, name: str | None = None, hub: str | None = None, prefix: str | None = None
+    design: Design,
+    template: str,
+    *,
+    name: str | None = None,
+    hub: str | None = None,
+    prefix: str | None = None,
+    length: int | None = None,
 ) -> Proposal:
     """Adds a template's VNet, NSGs, routes, workload and firewall rules. Ranges that are taken are moved."""
     hub = hub_of(design, hub)
@@ -79,7 +85,7 @@ def add_cluster_spoke(
     if not next_hop or not firewall:
         raise InputError.of(f"the template {quoted(template)} needs a hub with a firewall, and {quoted(hub)} has none")
     name = name or old_name
-    moves = _moves(design, data, old_name, name, prefix)
+    moves = _moves(design, data, old_name, name, prefix or (length and next_free_range(design, length)) or None)
     moves[parse_span(data["firewalls"]["firewall"]["ip"])] = parse_span(next_hop)
     del data["vnets"]["hub"]
     data = _changed(data, lambda text: _moved(_renamed(text, old_name, name), moves))

@@ -48,7 +48,8 @@ def __getattr__(name: str) -> Any:
 def has_workloads(design: Design) -> bool:
     """Whether any profile may apply. It is quick, and imports nothing."""
     return bool(design.workloads or design.profiles) or any(
-        name.lower() == "azurebastionsubnet" or "microsoft.sql/managedinstances" in map(str.lower, subnet.delegations)
+        (subnet.name or name).lower() == "azurebastionsubnet"
+        or "microsoft.sql/managedinstances" in map(str.lower, subnet.delegations)
         for vnet in design.vnets.values()
         for name, subnet in vnet.subnets.items()
     )

@@ -1,17 +1,19 @@
 """A design's workloads, each joined to its profile."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from studio.design import Design, InputError, Problem, subnet_path
 from studio.design.errors import quoted, suggestion
+from studio.design.networks import Subnet
 from studio.design.references import References
 from studio.workloads.profile import Profile, find_profile, lineage
 from studio.workloads.settings import read_settings
 
 AKS_DELEGATION = "Microsoft.ContainerService/managedClusters"
 AKS, DISCOVERY, GARDENER = "aks", "discovery-supercomputer", "gardener-shoot"
+AKS_RESERVED_RANGES = ("169.254.0.0/16", "192.0.2.0/24", "172.30.0.0/16", "172.31.0.0/16")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,19 @@ class Instance:
     @property
     def node_subnets(self) -> tuple[str, ...]:
         return self.listed(self.profile.roles.get("nodes"))
+
+    @property
+    def nodes(self) -> dict[str, Subnet]:
+        """The node subnets, by VNET/SUBNET."""
+        return self.subnets_named(self.node_subnets)
+
+    def subnets_named(self, names: Iterable[str | None]) -> dict[str, Subnet]:
+        return {name: subnet for name in names if name and (subnet := self.design.subnet(name))}
+
+    @property
+    def has_managed_egress(self) -> bool:
+        """AKS makes a load balancer or NAT gateway for it, which the design does not hold."""
+        return self.follows(AKS) and self["outbound_type"].startswith(("loadBalancer", "managedNATGateway"))
 
     @property
     def api_subnet(self) -> str | None:
@@ -142,7 +157,7 @@ def _implied(references: References) -> Iterator[tuple[str, str]]:
     for profile in ("bastion", "sql-managed-instance", *design.profiles):
         if applies := find_profile(design, profile).applies_to:
             for name, subnet in references.subnets.items():
-                is_named = name.partition("/")[2].lower() == (applies.subnet_name or "").lower()
+                is_named = (subnet.name or name.partition("/")[2]).lower() == (applies.subnet_name or "").lower()
                 if is_named or (subnet.delegations and delegated_to(design, name, applies.delegation or "")):
                     yield name, profile
 

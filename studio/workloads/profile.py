@@ -163,19 +163,22 @@ def find_profile(design: Design, name: str, place: str = "") -> Profile:
 
 
 def describe_profiles(design: Design) -> dict[str, dict[str, Any]]:
-    """By name, as JSON: each profile's title, source, date, advice and settings."""
-    described = {}
-    for name in profile_names(design):
-        profile = find_profile(design, name)
-        described[name] = {
-            "title": profile.title or name,
-            "source": profile.source,
-            "as_of": profile.as_of,
-            "advice": list(profile.advice),
-            "differences": list(profile.differences),
-            "settings": {key: to_data(setting) for key, setting in profile.settings.items()},
-        }
-    return described
+    return {name: describe_profile(design, name) for name in profile_names(design)}
+
+
+def describe_profile(design: Design, name: str) -> dict[str, Any]:
+    """As JSON: its title, source, date, advice, settings and flows."""
+    profile = find_profile(design, name)
+    shown = {"name", "source", "destination", "protocol", "ports", "expect", "purpose", "symptom", "note"}
+    return {
+        "title": profile.title or name,
+        "source": profile.source,
+        "as_of": profile.as_of,
+        "advice": list(profile.advice),
+        "differences": list(profile.differences),
+        "settings": {key: to_data(setting) for key, setting in profile.settings.items()},
+        "flows": [flow.model_dump(mode="json", include=shown) for flow in profile.flows],
+    }
 
 
 def _own(design: Design, name: str) -> Profile:

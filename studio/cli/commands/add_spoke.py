@@ -1,0 +1,44 @@
+"""Add a spoke to a hub, with both halves of the peering and the routes both ways.
+
+With --template, the spoke holds a cluster: its subnets, NSGs, workload and firewall rules come too.
+"""
+
+import argparse
+
+from studio.cli.editing import add_output, finish, locating, pair, prefix_length
+from studio.cli.inputs import open_design
+from studio.cli.output import add_format
+from studio.cli.status import Status
+from studio.planning.spokes import add_spoke
+from studio.planning.starters import TEMPLATES, add_cluster_spoke
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("design", metavar="DESIGN")
+    parser.add_argument("name", metavar="NAME", help="the new VNet's")
+    parser.add_argument("--hub", metavar="VNET", help="default: the VNet with the firewall or gateway")
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--prefix", metavar="RANGE", help="its address space")
+    place.add_argument("--size", type=prefix_length, help="take the next free range of this size; default: /22")
+    content = parser.add_mutually_exclusive_group()
+    content.add_argument("--subnet", action="append", default=[], type=_subnet, metavar="NAME=SIZE", help="may repeat")
+    content.add_argument("--template", choices=[name for name, template in TEMPLATES.items() if template.spoke])
+    add_output(parser)
+    add_format(parser)
+
+
+def run(args: argparse.Namespace) -> Status:
+    design, source = open_design(args.design)
+    place = {"hub": args.hub, "prefix": args.prefix, "length": args.size}
+    with locating(source):
+        if args.template:
+            proposal = add_cluster_spoke(design, args.template, name=args.name, **place)
+        else:
+            proposal = add_spoke(design, args.name, subnets=dict(args.subnet), **place)
+    finish(args, source, proposal)
+    return Status.FINE
+
+
+def _subnet(text: str) -> tuple[str, int]:
+    name, size = pair(text)
+    return name, prefix_length(size)

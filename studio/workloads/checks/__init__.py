@@ -1,0 +1,1 @@
+"""The checks of workloads. `studio.checks` imports every module here."""

@@ -1,0 +1,151 @@
+"""A cluster's own settings and ranges."""
+
+from collections.abc import Iterator
+
+from studio.checks.facts import peers, sites_by_vnet, spans, vnet_of
+from studio.checks.finding import Finding, Severity
+from studio.checks.registry import design_also, design_check
+from studio.checks.wording import listed
+from studio.design import Design, subnet_path
+from studio.design.addresses import Span, parse_span
+from studio.design.expand import expand_addresses
+from studio.workloads.capacity import AKS_NODES
+from studio.workloads.checks.preconditions import PROFILES
+from studio.workloads.flows import FAMILIES
+from studio.workloads.instance import AKS, AKS_RESERVED_RANGES, GARDENER, Instance, clusters, instances
+
+HOST_ADDRESS = "168.63.129.16"
+PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
+
+
+@design_check("workload-config", Severity.ERROR, remedy="Correct the workload's settings.", source=PROFILES)
+def configuration(design: Design) -> Iterator[Finding]:
+    """A workload's settings contradict each other, its subnets, or what its platform supports.
+
+    The platform refuses the cluster, or builds one that does not work.
+
+    For a Gardener shoot this covers the fields of an imported manifest that may not stand beside `networks.subnet`.
+    Against a baseline it also covers what cannot change later: the subnet's name, and whether the shoot has its own.
+    """
+    for cluster in clusters(design):
+        faults = [*_any_cluster(cluster)]
+        faults += _shoot(cluster) if cluster.follows(GARDENER) else _aks(cluster) if cluster.follows(AKS) else ()
+        for key, message, advice in faults:
+            yield Finding(cluster.path, message, advice=advice, key=key)
+
+
+def _any_cluster(cluster: Instance) -> Iterator[tuple[str, str, str]]:
+    if any(address.name == HOST_ADDRESS for address in expand_addresses(cluster.design, cluster.listed("ntp_servers"))):
+        yield "ntp", f"{HOST_ADDRESS} is no time server.", "Name a real one in `ntp_servers`."
+    vnets = sorted({vnet_of(name) for name in (*cluster.node_subnets, cluster.api_subnet) if name})
+    if len(vnets) > 1:
+        yield "vnets", f"Its subnets are in {listed(vnets)}.", "Keep a cluster's subnets in one VNet."
+    versions = {span.version for subnet in cluster.nodes.values() for span in spans(subnet.prefixes)}
+    for family, version in FAMILIES.items() if versions else ():
+        services = [service["name"] for service in cluster["load_balancers"] if family in service["families"]]
+        if services and version not in versions:
+            message = f"Its nodes have no {family} prefix, so they cannot serve {family} for {listed(services)}."
+            yield family, message, f"Give the node subnets an {family} prefix, or take {family} out of `families`."
+
+
+def _shoot(shoot: Instance) -> Iterator[tuple[str, str, str]]:
+    name, prefixes = shoot["subnet"], shoot.nodes[shoot["subnet"]].prefixes
+    if len(prefixes) > 1:
+        yield "prefixes", f"A shoot's subnet has one prefix, and {name} has {len(prefixes)}.", "Keep only one."
+    outside = [span for span in spans(prefixes) if not any(nodes.contains(span) for nodes in spans(shoot["nodes"]))]
+    if shoot["nodes"] and outside:
+        message = f"Its subnet's {listed(outside)} is not inside its node range, {listed(shoot['nodes'])}."
+        yield "nodes", message, "Set `nodes` to a range that holds the subnet."
+    if shoot["overlay"] and shoot["cni"] != "cilium":
+        yield "overlay", "Only Cilium can use an overlay on Azure.", "Set `overlay: false`, or `cni: cilium`."
+    if fields := shoot["manifest_fields"]:
+        message = f"Its manifest sets `networks.subnet`, so it may not also set {listed(fields, most=8)}."
+        yield "manifest", message, "Take them out of the manifest, and out of `manifest_fields`."
+    for setting in ("api_server", "registry") if shoot["isolated"] else ():
+        if not shoot[setting] or not _is_private(shoot.design, shoot[setting]):
+            state = f"{shoot[setting]} is not one" if shoot[setting] else "none is given"
+            message = f"An isolated shoot needs a private address as its `{setting}`, and {state}."
+            yield setting, message, "Give the address of its private endpoint."
+
+
+def _aks(cluster: Instance) -> Iterator[tuple[str, str, str]]:
+    if (cluster["max_nodes"] or 0) > AKS_NODES:
+        yield "max_nodes", f"AKS supports {AKS_NODES:,} nodes in a cluster at most.", "Split it into several."
+    if large := [span for span in spans(cluster.service_ranges) if span.version == 4 and span.prefix_length <= 12]:
+        yield "service_cidr", f"Its service range, {listed(large)}, must be smaller than a /12.", "A /16 is usual."
+    if cluster["pod_subnets"] and cluster["network_plugin"] != "azure":
+        yield (
+            "pod_subnets",
+            "Only the azure plugin uses pod subnets.",
+            "Set `network_plugin: azure`, or leave them out.",
+        )
+
+
+def _is_private(design: Design, word: str) -> bool:
+    own = (prefix for each in design.vnets.values() for prefix in each.address_space)
+    private = spans((*PRIVATE_RANGES, *own))
+    addresses = expand_addresses(design, [word])
+    return all(address.span and any(span.contains(address.span) for span in private) for address in addresses)
+
+
+@design_also("address-overlap")
+def cluster_ranges_overlap(design: Design) -> Iterator[Finding]:
+    """A cluster's pod and service ranges count even where nobody typed them. Clusters may share them."""
+    for cluster in clusters(design):
+        networks = list(_connected(cluster))
+        reserved = [(span, "its `reserved_ranges`", "") for span in spans(cluster["reserved_ranges"])]
+        if not cluster.follows(GARDENER):
+            reserved += ((span, "the ranges that AKS reserves", "") for span in spans(AKS_RESERVED_RANGES))
+        pods = [(span, "its pod range", "") for span in spans(cluster.pod_ranges)]
+        own = [span for subnet in cluster.nodes.values() for span in spans(subnet.prefixes)]
+        for role, ranges, others in (
+            ("pods", spans(cluster.pod_ranges), networks + reserved),
+            ("services", spans(cluster.service_ranges), networks + reserved + pods),
+            ("nodes", own, reserved),
+        ):
+            if clashes := [(mine, *other) for mine in ranges for other in others if mine.overlaps(other[0])]:
+                setting = cluster.profile.roles[role]
+                is_default = not design.workloads[cluster.name].settings.get(setting)
+                yield Finding(
+                    cluster.path,
+                    f"Its {role[:-1]} range, {listed(mine for mine, *_ in clashes)}"
+                    f"{' by default' if is_default else ''}, overlaps "
+                    f"{listed((f'{span} of {owner}' for _, span, owner, _ in clashes), most=3)}.",
+                    advice=f"Set `{setting}` to a range that nothing connected uses. `next-range` finds one.",
+                    related=tuple(dict.fromkeys(path for *_, path in clashes if path)),
+                    key=role,
+                    refused=False,  # Azure refuses the cluster, which the design does not deploy.
+                )
+
+
+def _connected(cluster: Instance) -> Iterator[tuple[Span, str, str]]:
+    """The ranges of its VNet, its peers, the other spokes of its hubs, and its sites."""
+    design, home = cluster.design, vnet_of(cluster.node_subnets[0])
+    near = peers(design)[home]
+    hubs = {vnet_of(firewall.subnet) for firewall in design.firewalls.values()}
+    hubs |= {gateway.vnet for gateway in design.gateways.values()}
+    for key in (home, *sorted(near.union(*(peers(design)[hub] for hub in near & hubs)) - {home})):
+        yield from ((span, f"vnets/{key}", f"vnets/{key}") for span in spans(design.vnets[key].address_space))
+    space = spans(design.vnets[home].address_space)
+    for key in sites_by_vnet(design)[home]:
+        for span in map(parse_span, design.sites[key].prefixes):
+            # A default route, or a summary that holds the VNet too, does not say which addresses are in use.
+            if span.prefix_length > 1 and not any(span.contains(own) for own in space):
+                yield span, f"sites/{key}", f"sites/{key}"
+
+
+@design_check(
+    "workload-sources-differ",
+    Severity.INFO,
+    remedy="Nothing, while the workload runs well. If traffic inside the cluster fails, try the wider rules first.",
+    source=PROFILES,
+)
+def sources_differ(design: Design) -> Iterator[Finding]:
+    """A workload's profile follows its own guide, where Microsoft's general AKS pages say otherwise.
+
+    What is proved is what the guide requires. If the other pages are right, the workload needs more.
+    """
+    for instance in instances(design).values() if design.workloads else ():
+        if instance.profile.differences and (not instance.follows(GARDENER) or instance.has_pod_routes):
+            related = tuple(map(subnet_path, instance.node_subnets))
+            yield Finding(instance.path, " ".join(instance.profile.differences), related=related)

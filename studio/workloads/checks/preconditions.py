@@ -1,0 +1,189 @@
+"""What a cluster's subnets must have, and must not share."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from studio.checks.facts import hosts_by_subnet, sites_by_vnet, vnet_of
+from studio.checks.finding import Finding, Fix, Severity
+from studio.checks.registry import design_check
+from studio.checks.wording import listed
+from studio.design import Design, subnet_path
+from studio.design.networks import Subnet
+from studio.workloads.instance import (
+    AKS,
+    AKS_DELEGATION,
+    DISCOVERY,
+    GARDENER,
+    Instance,
+    clusters,
+    delegated_to,
+    instances,
+)
+
+DEFAULT_ROUTE = "0.0.0.0/0"
+PROFILES = "The source that the workload's profile names: `vnet-studio profiles`"
+_NOUNS = {"nsg": "NSG", "route_table": "route table", "nat_gateway": "NAT gateway"}
+
+
+def seen(cluster: Instance, *names: str | None) -> dict[str, Subnet]:
+    """Those of the subnets whose settings are known."""
+    return {name: subnet for name, subnet in cluster.subnets_named(names).items() if not subnet.unknown}
+
+
+def lacks_default_route(design: Design, name: str, subnet: Subnet) -> bool:
+    """Whether it is certain that no appliance or gateway takes the subnet's default route."""
+    table = design.route_tables.get(subnet.route_table or "")
+    if subnet.unknown or (table and table.unknown):
+        return False
+    if route := next((route for route in (table.routes if table else ()) if route.prefix == DEFAULT_ROUTE), None):
+        return route.next_hop not in ("VirtualAppliance", "VirtualNetworkGateway") and not route.unknown
+    if table and not table.bgp_propagation:
+        return True
+    sites = [design.sites[key] for key in sites_by_vnet(design)[vnet_of(name)]]
+    may_learn = any(peering.unknown for peering in design.vnets[vnet_of(name)].peerings.values())
+    return not may_learn and not any(site.unknown or DEFAULT_ROUTE in site.prefixes for site in sites)
+
+
+@design_check(
+    "workload-no-default-route",
+    Severity.ERROR,
+    remedy="Give each node subnet a route table that sends 0.0.0.0/0 to the firewall or gateway.",
+    source="Microsoft: Customize cluster egress with a user-defined routing table in AKS",
+)
+def no_default_route(design: Design) -> Iterator[Finding]:
+    """A cluster with user-defined routing has a node subnet that does not send 0.0.0.0/0 to an appliance or gateway.
+
+    Such a cluster gets no way out of its own, so it is refused, or its nodes never become Ready.
+    """
+    for cluster in clusters(design):
+        lacking = [name for name, subnet in cluster.nodes.items() if lacks_default_route(design, name, subnet)]
+        if cluster.needs_default_route and lacking:
+            message = f"No route sends {DEFAULT_ROUTE} from {listed(lacking)} to an appliance or gateway."
+            yield Finding(cluster.path, message, related=tuple(map(subnet_path, lacking)))
+
+
+@design_check(
+    "workload-delegation",
+    Severity.ERROR,
+    remedy=f"Delegate the API server's subnet to {AKS_DELEGATION} alone, and leave node subnets undelegated.",
+    source="Microsoft: API Server VNet Integration; AKS CNI networking overview",
+)
+def delegation(design: Design) -> Iterator[Finding]:
+    """A cluster's delegation is missing or wrong, or its API server's subnet is shared with another service.
+
+    Azure cannot place the API server or the nodes there, so the cluster fails to deploy.
+    """
+    for cluster in clusters(design):
+        for name, subnet in seen(cluster, *cluster.node_subnets).items():
+            if subnet.delegations:
+                message = f"The node subnet {name} is delegated to {listed(subnet.delegations)}, so it takes no nodes."
+                yield Finding(cluster.path, message, related=(subnet_path(name),), key=name)
+        if cluster.follows(AKS) and cluster["api_server"] == "vnet-integration" and not cluster.api_subnet:
+            vnet = vnet_of(cluster.node_subnets[0])
+            message = f"Its API server needs a subnet that is delegated to {AKS_DELEGATION}, and {vnet} has none."
+            if not design.vnets[vnet].unknown:
+                yield Finding(cluster.path, message, related=(f"vnets/{vnet}",), key="api-server")
+        for name, subnet in seen(cluster, cluster.api_subnet).items():
+            yield from _api_subnet(cluster, name, subnet)
+
+
+def _api_subnet(cluster: Instance, name: str, subnet: Subnet) -> Iterator[Finding]:
+    design, path = cluster.design, subnet_path(name)
+    if not delegated_to(design, name, AKS_DELEGATION) or len(subnet.delegations) > 1:
+        state = f"is delegated to {listed(subnet.delegations)}" if subnet.delegations else "has no delegation"
+        is_empty = not subnet.delegations and not hosts_by_subnet(design)[name] and name not in cluster.node_subnets
+        is_ours = not subnet.existing and not design.vnets[vnet_of(name)].existing
+        yield Finding(
+            cluster.path,
+            f"The API server's subnet, {name}, {state}. It needs {AKS_DELEGATION}, and nothing else.",
+            related=(path,),
+            fix=Fix(f"Delegate {name} to AKS", {f"{path}/delegations": [AKS_DELEGATION]}, safe=is_empty and is_ours),
+            key="api-server",
+        )
+    # The API server's own load balancer and NICs are there too, as `existing` resources of an import.
+    hosts = hosts_by_subnet(design)[name]
+    others = [host.path for host in hosts if not host.resource.existing and "kube-apiserver" not in host.path]
+    others += (
+        f"workloads/{key}"
+        for key, other in instances(design).items()
+        if key in design.workloads and name in (*other.node_subnets, *other.listed("subnet"))
+    )
+    if others:
+        message = f"The API server's subnet, {name}, may hold nothing else, and it holds {listed(others)}."
+        advice = "Give the API server a subnet of its own, /28 or larger."
+        yield Finding(cluster.path, message, advice=advice, related=(path, *dict.fromkeys(others)), key="shared")
+
+
+@design_check("workload-missing-resource", Severity.ERROR, remedy="Attach one to the subnet.", source=PROFILES)
+def missing_resource(design: Design) -> Iterator[Finding]:
+    """A cluster's subnet lacks an NSG, route table or NAT gateway that its profile requires.
+
+    The cluster is refused, or its controller has nowhere to write the rules and routes that it depends on.
+    """
+    for cluster in clusters(design):
+        for field, (subnets, why) in required_resources(cluster).items():
+            if lacking := [name for name, subnet in seen(cluster, *subnets).items() if not getattr(subnet, field)]:
+                message = f"There is no {_NOUNS[field]} on {listed(lacking)}. {why}."
+                yield Finding(cluster.path, message, related=tuple(map(subnet_path, lacking)), key=field)
+        if cluster.follows(GARDENER):
+            yield from _other_subscriptions(cluster)
+
+
+def required_resources(cluster: Instance) -> dict[str, tuple[tuple[str | None, ...], str]]:
+    """By the field of a subnet: the subnets that need it set, and why."""
+    nodes, required = cluster.node_subnets, dict[str, tuple[tuple[str | None, ...], str]]()
+    if cluster.follows(DISCOVERY):
+        required["nsg"] = (*nodes, cluster.api_subnet), "The node subnets and the management subnet each need one"
+    if cluster.follows(GARDENER):
+        required["nsg"] = nodes, "The shoot's controller writes its Services' rules there"
+        if cluster.has_pod_routes:
+            required["route_table"] = nodes, "Without an overlay, the controller writes a route there for each node"
+    if cluster.follows(AKS) and cluster["outbound_type"] == "userAssignedNATGateway":
+        required["nat_gateway"] = nodes, "The outbound type userAssignedNATGateway needs one"
+    return required
+
+
+def _other_subscriptions(shoot: Instance) -> Iterator[Finding]:
+    design, subnet = shoot.design, shoot.nodes[shoot["subnet"]]
+    home = shoot["subscription"] or design.vnets[vnet_of(shoot["subnet"])].subscription or design.subscription
+    for field in ("nsg", "route_table"):
+        key = getattr(subnet, field)
+        resource = getattr(design, f"{field}s").get(key)
+        theirs = resource and (resource.subscription or design.subscription)
+        if home and theirs and theirs.lower() != home.lower():
+            yield Finding(
+                shoot.path,
+                f"Its {_NOUNS[field]}, {key}, is in the subscription {theirs}, and the shoot is in {home}.",
+                advice="Use one in the shoot's subscription. Any resource group will do.",
+                related=(f"{field}s/{key}",),
+                key=f"{field} subscription",
+            )
+
+
+@design_check("workload-shared-resource", Severity.ERROR, remedy="Give each its own.", source=PROFILES)
+def shared_resource(design: Design) -> Iterator[Finding]:
+    """Clusters share a subnet, NSG or route table that each needs to itself, or nodes share their API server's NSG.
+
+    Each controller prunes the routes and rules that it does not recognise, so two of them undo each other's work.
+    Nodes and API server need different rules, and each end must allow a flow.
+    """
+    users: dict[str, dict[str, None]] = defaultdict(dict)
+    for cluster in clusters(design):
+        for name, subnet in cluster.nodes.items():
+            if cluster.follows(GARDENER):
+                users[subnet_path(name)][cluster.path] = None
+            if cluster.follows(GARDENER) and subnet.nsg:
+                users[f"nsgs/{subnet.nsg}"][cluster.path] = None
+            if (cluster.follows(GARDENER) or cluster.has_pod_routes) and subnet.route_table:
+                users[f"route_tables/{subnet.route_table}"][cluster.path] = None
+        for api in cluster.subnets_named([cluster.api_subnet]).values() if cluster.follows(DISCOVERY) else ():
+            if api.nsg and any(subnet.nsg == api.nsg for subnet in cluster.nodes.values()):
+                message = f"Its nodes and its management subnet share the NSG {api.nsg}."
+                yield Finding(cluster.path, message, related=(f"nsgs/{api.nsg}",), key="management")
+    shared = defaultdict(list)
+    for path, sharers in users.items():
+        if len(sharers) > 1:
+            shared[tuple(sorted(sharers))].append(path)
+    for (*others, last), paths in shared.items():
+        message = f"It shares {listed(paths)} with {listed(others)}."
+        yield Finding(last, message, related=(*paths, *others), key=" ".join(others))

@@ -1,0 +1,100 @@
+"""The NSG rules that the Kubernetes cloud controller will write for a cluster's LoadBalancer Services."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import netaddr
+
+from studio.design.addresses import parse_address, parse_ports
+from studio.design.ownership import CONTROLLER_PRIORITIES, KUBERNETES, Ownership
+from studio.design.security import Rule
+from studio.workloads.flows import FAMILIES, service_sources
+from studio.workloads.instance import GARDENER, Instance
+
+# The controller's own constants, which did not follow Azure's limits upwards.
+MOST_RULES = 1_000
+MOST_ENTRIES = 4_000
+
+Service = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ControllerRule:
+    """Its destinations are `frontends` addresses and, where it `lists_nodes`, one address for each node."""
+
+    name: str | None  # None while it depends on a NodePort that Kubernetes has yet to choose.
+    access: str
+    family: str
+    protocol: str
+    sources: tuple[str, ...]
+    ports: tuple[str, ...]
+    services: tuple[str, ...]
+    frontends: int
+    lists_nodes: bool
+    priority: int | None = None  # None when no number is left.
+
+    def as_json(self) -> dict[str, Any]:
+        return {key: list(value) if isinstance(value, tuple) else value for key, value in self.__dict__.items()}
+
+
+def controller_nsg(cluster: Instance) -> str | None:
+    """The design's NSG that the controller writes. AKS writes one of its own, on the node NICs."""
+    subnet = cluster.design.subnet(cluster.node_subnets[0])
+    return subnet.nsg if subnet and cluster.follows(GARDENER) else None
+
+
+def owners_rules(cluster: Instance) -> list[Rule]:
+    """What else is in the controller's NSG."""
+    if not (nsg := controller_nsg(cluster)):
+        return []
+    owners = Ownership(cluster.design)
+    return [rule for rule in cluster.design.custom_rules(nsg) if owners.of_rule(nsg, rule) != KUBERNETES]
+
+
+def controller_rules(cluster: Instance, services: Iterable[Service] | None = None) -> list[ControllerRule]:
+    """For the cluster's Services, or for others in their place. Services that agree share a rule."""
+    merged: dict[object, ControllerRule] = {}
+    for service in cluster["load_balancers"] if services is None else services:
+        for rule in _rules_of(cluster, service) if service["controller_rules"] else ():
+            key = rule.name or len(merged)
+            if twin := merged.get(key):
+                rule = replace(
+                    rule,
+                    services=twin.services + rule.services,
+                    frontends=twin.frontends + rule.frontends,
+                    lists_nodes=twin.lists_nodes or rule.lists_nodes,
+                )
+            merged[key] = rule
+    taken = {rule.priority for rule in owners_rules(cluster)} if merged else set()
+    free = [priority for priority in CONTROLLER_PRIORITIES[:-1] if priority not in taken]
+    return [
+        replace(rule, priority=free.pop(0 if rule.access == "Allow" else -1) if free else None)
+        for rule in merged.values()
+    ]
+
+
+def rule_name(family: str, protocol: str, sources: Iterable[str], ports: Iterable[str]) -> str:
+    identity = "_".join((protocol, ",".join(sorted(sources)), ",".join(sorted(ports))))
+    return f"k8s-azure-lb_allow_{family}_{hashlib.md5(identity.encode(), usedforsecurity=False).hexdigest()}"
+
+
+def _rules_of(cluster: Instance, service: Service) -> Iterator[ControllerRule]:
+    if service["internal"] and not service["sources"]:
+        return
+    floats = service["floating_ip"]
+    ports = service["ports"] if floats else service["node_ports"]
+    each_port = [str(port) for first, last in map(parse_ports, ports) for port in range(first, last + 1)]
+    shape = {"services": (service["name"],), "frontends": int(floats), "lists_nodes": not floats}
+    for family in service["families"]:
+        sources = [parse_address(word) for word in service_sources(cluster.design, service, FAMILIES[family])]
+        prefixes = (prefix for source in sources if source.span for prefix in source.span.cidrs())
+        ranges = tuple(map(str, netaddr.cidr_merge(list(prefixes))))
+        groups = [(source.name,) for source in sources if source.kind == "tag"] + ([ranges] if ranges else [])
+        for protocol in service["protocols"]:
+            for group in groups:
+                name = rule_name(family, protocol, group, each_port) if ports else None
+                yield ControllerRule(name, "Allow", family, protocol, group, ports, **shape)
+        if service["deny_others"] and ranges:
+            yield ControllerRule(f"k8s-azure-lb_deny-all_{family}", "Deny", family, "Any", ("Any",), ("Any",), **shape)
