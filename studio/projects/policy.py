@@ -13,7 +13,7 @@ from studio.design.paths import SECTIONS
 
 
 class ApprovalRule(Model):
-    """One of `approvers` must approve a change that touches `resources`, or that opens a flow to or from the Internet."""
+    """One of `approvers` must approve a change that touches `resources`, or opens a flow to or from the Internet."""
 
     resources: Words = Field((), description="Resource paths. `*` stands for any part of one name.")
     internet: bool = False

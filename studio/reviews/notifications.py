@@ -66,4 +66,4 @@ def announce(
     if settings.SENDS_EMAIL:
         owed += [Delivery(notification=notification, payload=payload) for notification in notifications]
     for delivery in Delivery.objects.bulk_create(owed):
-        send_on_commit("deliver", delivery.pk, queue="mail")
+        send_on_commit("deliver", delivery.pk, queue="long")
