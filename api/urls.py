@@ -1,11 +1,37 @@
 """Every route of the API. `studio.urls` mounts them at `api/v1/`."""
 
-from django.urls import path
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from django.urls import path, re_path
+from django.views.generic import TemplateView
+
+from api.routing import url_patterns
+from api.views import audit, azure, changes, people, planning, projects, reviews, revisions, runs, schema, sharing
 
 app_name = "api"
 
+GROUPS = (
+    projects.routes,
+    revisions.routes,
+    revisions.design_routes,
+    changes.routes,
+    changes.edit_routes,
+    reviews.routes,
+    reviews.queue_routes,
+    runs.routes,
+    azure.import_routes,
+    azure.release_routes,
+    planning.routes,
+    planning.help_routes,
+    sharing.routes,
+    sharing.address_routes,
+    people.routes,
+    people.site_routes,
+    projects.notification_routes,
+    audit.routes,
+)
+
 urlpatterns = [
-    path("schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    path("schema/", schema.schema, name="schema"),
+    path("docs/", TemplateView.as_view(template_name="api/docs.html"), name="docs"),
+    *url_patterns(*GROUPS),
+    re_path("", schema.no_route, name="no_route"),
 ]

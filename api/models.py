@@ -1,0 +1,15 @@
+from django.db import models
+from django.utils import timezone
+
+
+class Receipt(models.Model):
+    """The answer to a request that had an `Idempotency-Key`, kept to be given again."""
+
+    key = models.CharField(max_length=64, primary_key=True, help_text="The hash of the caller and their key.")
+    request = models.CharField(max_length=64, help_text="The hash of what was asked.")
+    body = models.JSONField(null=True)
+    headers = models.JSONField(default=dict)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,45 @@
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from drf_spectacular.utils import inline_serializer
+from rest_framework import serializers
+from rest_framework.pagination import LimitOffsetPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.inputs import Input, number
+
+USUAL_LIMIT = 100
+LARGEST_LIMIT = 1000
+
+
+class Paging(Input):
+    """The query of a list. A field that a subclass adds is a filter, and its `source` is the lookup."""
+
+    limit = number(f"How many rows; {USUAL_LIMIT} unless given.", max_value=LARGEST_LIMIT)
+    offset = number("How many rows to skip.", least=0)
+
+
+def page_of(rows: Any, row: type[serializers.BaseSerializer[Any]], request: Request, context: Any) -> Response:
+    paginator = LimitOffsetPagination()
+    paginator.default_limit = USUAL_LIMIT
+    return paginator.get_paginated_response(
+        row(paginator.paginate_queryset(rows, request), many=True, context=context).data
+    )
+
+
+@cache
+def page_schema(row: type[serializers.BaseSerializer[Any]]) -> serializers.Serializer[Any]:
+    fields: dict[str, Any] = {
+        "count": serializers.IntegerField(),
+        "next": serializers.CharField(allow_null=True, help_text="The address of the next page."),
+        "previous": serializers.CharField(allow_null=True),
+        "results": row(many=True),
+    }
+    return inline_serializer(f"{row.__name__.removesuffix('Serializer')}Page", fields)
+
+
+def matching(rows: Iterable[dict[str, Any]], filters: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """For rows that come from a design. A queryset is filtered without the view's help."""
+    return [row for row in rows if all(row[name] == value for name, value in filters.items())]

@@ -1,0 +1,1 @@
+"""Thin views: each translates a request into one call of a service, which checks permission."""

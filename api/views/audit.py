@@ -1,0 +1,60 @@
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from rest_framework import serializers
+
+from api.calls import Call
+from api.inputs import Input, text
+from api.pagination import Paging
+from api.routing import Routes
+from api.serializers.people import AuditEventSerializer, VerificationSerializer
+from studio.projects import audit
+from studio.projects.models import AuditEvent
+
+routes = Routes("Audit")
+CSV = "text/csv"
+
+
+class EventQuery(Input):
+    action = text("Such as `change.merged`, or `change.` for all that start so.", source="action__startswith")
+    actor = text("An e-mail address, or `system`.", source="actor__iexact")
+    target = text("Such as `changes/12`.")
+    since = serializers.DateTimeField(required=False, source="at__gte")
+    until = serializers.DateTimeField(required=False, source="at__lt")
+
+
+class EventFilter(Paging, EventQuery):
+    pass
+
+
+@routes.get("projects/<str:project>/audit/", takes=EventFilter, lists=AuditEventSerializer)
+def list_audit_events(call: Call) -> QuerySet[AuditEvent]:
+    """Newest first."""
+    return audit.list_events(**call.scope)
+
+
+@routes.get("projects/<str:project>/audit/csv/", takes=EventQuery, downloads=(CSV,))
+def download_audit_events(call: Call) -> StreamingHttpResponse:
+    """Oldest first."""
+    return _csv(audit.list_events(**call.scope).filter(**call.data), f"{call.project.slug}-audit.csv")
+
+
+@routes.get("projects/<str:project>/audit/verification/", gives=VerificationSerializer)
+def verify_audit_chain(call: Call) -> audit.Verification:
+    return audit.verify_project(**call.scope)
+
+
+@routes.get("site/audit/", takes=EventFilter, lists=AuditEventSerializer)
+def list_site_events(call: Call) -> QuerySet[AuditEvent]:
+    """Sign-ins and changes to accounts, for the operator."""
+    return audit.list_site_events(actor=call.actor)
+
+
+@routes.get("site/audit/csv/", takes=EventQuery, downloads=(CSV,))
+def download_site_events(call: Call) -> StreamingHttpResponse:
+    return _csv(audit.list_site_events(actor=call.actor).filter(**call.data), "site-audit.csv")
+
+
+def _csv(events: QuerySet[AuditEvent], name: str) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return StreamingHttpResponse(audit.csv_lines(events), content_type=f"{CSV}; charset=utf-8", headers=headers)

@@ -1,0 +1,150 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+
+from api.calls import Call
+from api.inputs import Flag, Input, number, text
+from api.pagination import Paging
+from api.routing import Routes
+from api.serializers.people import (
+    AccountSerializer,
+    CallerSerializer,
+    CreatedInvitationSerializer,
+    CreatedTokenSerializer,
+    InvitationSerializer,
+    MemberSerializer,
+    TokenSerializer,
+)
+from studio.accounts.models import User
+from studio.projects import invitations, links, members, operators, tokens
+from studio.projects.access import Actor
+from studio.projects.models import Invitation, Membership, Project, Role, Token
+
+routes = Routes("Members and tokens", "projects/<str:project>/")
+site_routes = Routes("Accounts")
+
+
+class MemberFilter(Paging):
+    role = serializers.ChoiceField(Role.values, required=False)
+    email = text(source="user__email__iexact")
+
+
+class NewRole(Input):
+    role = serializers.ChoiceField(Role.values)
+
+
+class NewSiteInvitation(Input):
+    email = serializers.EmailField()
+
+
+class NewInvitation(NewSiteInvitation, NewRole):
+    pass
+
+
+class NewToken(NewRole):
+    name = text(required=True)
+    days = number("Until it expires; 90 unless given.", max_value=tokens.LONGEST_LIFE_DAYS)
+
+
+class Acceptance(Input):
+    secret = text("The last part of the invitation's link.", required=True)
+
+
+class AccountFilter(Paging):
+    email = text(source="email__iexact")
+    is_active = Flag()
+
+
+class AccountEdit(Input):
+    is_active = Flag()
+    is_operator = Flag()
+
+
+@routes.get("members/", takes=MemberFilter, lists=MemberSerializer)
+def list_members(call: Call) -> QuerySet[Membership]:
+    return members.list_members(**call.scope)
+
+
+@routes.patch("members/<int:user>/", takes=NewRole, gives=MemberSerializer)
+def set_role(call: Call) -> Membership:
+    return members.set_role(**call.scope, user_id=call.path["user"], **call.data)
+
+
+@routes.delete("members/<int:user>/")
+def remove_member(call: Call) -> None:
+    """Anyone may remove themselves. The member's tokens are revoked."""
+    members.remove_member(**call.scope, user_id=call.path["user"])
+
+
+@routes.get("invitations/", lists=InvitationSerializer)
+def list_invitations(call: Call) -> QuerySet[Invitation]:
+    return invitations.list_invitations(**call.scope)
+
+
+@routes.post("invitations/", takes=NewInvitation, gives=CreatedInvitationSerializer, status=201)
+def invite(call: Call) -> dict[str, Any]:
+    return _invite(call, call.project)
+
+
+@routes.delete("invitations/<uuid:invitation>/")
+def revoke_invitation(call: Call) -> None:
+    invitations.revoke_invitation(**call.scope, invitation_id=call.path["invitation"])
+
+
+@routes.get("tokens/", lists=TokenSerializer)
+def list_tokens(call: Call) -> QuerySet[Token]:
+    """Your own; for an admin, everyone's."""
+    return tokens.list_tokens(**call.scope)
+
+
+@routes.post("tokens/", takes=NewToken, gives=CreatedTokenSerializer, status=201)
+def create_token(call: Call) -> dict[str, Any]:
+    token, secret = tokens.create_token(**call.scope, **call.data)
+    return {"token": token, "secret": secret}
+
+
+@routes.delete("tokens/<uuid:token>/")
+def revoke_token(call: Call) -> None:
+    tokens.revoke_token(**call.scope, token_id=call.path["token"])
+
+
+@site_routes.get("me/", gives=CallerSerializer)
+def get_caller(call: Call) -> Actor:
+    return call.actor
+
+
+@site_routes.post("invitations/accept/", takes=Acceptance, gives=InvitationSerializer)
+def accept_invitation(call: Call) -> Invitation:
+    """For someone who has an account. Anyone else opens the link in a browser."""
+    return invitations.accept_invitation(actor=call.actor, **call.data)
+
+
+@site_routes.get("site/users/", takes=AccountFilter, lists=AccountSerializer)
+def list_accounts(call: Call) -> QuerySet[User]:
+    return operators.list_users(actor=call.actor)
+
+
+@site_routes.patch("site/users/<int:user>/", takes=AccountEdit, gives=AccountSerializer)
+def update_account(call: Call) -> User:
+    return operators.update_user(actor=call.actor, user_id=call.path["user"], **call.data)
+
+
+@site_routes.get("site/invitations/", lists=InvitationSerializer)
+def list_site_invitations(call: Call) -> QuerySet[Invitation]:
+    return invitations.list_invitations(actor=call.actor, project=None)
+
+
+@site_routes.post("site/invitations/", takes=NewSiteInvitation, gives=CreatedInvitationSerializer, status=201)
+def invite_to_site(call: Call) -> dict[str, Any]:
+    return _invite(call, None)
+
+
+@site_routes.delete("site/invitations/<uuid:invitation>/")
+def revoke_site_invitation(call: Call) -> None:
+    invitations.revoke_invitation(actor=call.actor, project=None, invitation_id=call.path["invitation"])
+
+
+def _invite(call: Call, project: Project | None) -> dict[str, Any]:
+    invitation, secret = invitations.invite(actor=call.actor, project=project, **call.data)
+    return {"invitation": invitation, "link": links.invitation_url(secret)}

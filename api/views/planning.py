@@ -1,0 +1,157 @@
+"""Help, templates and suggestions. None of it changes anything."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from api.calls import Call
+from api.inputs import Document, Input, Words, number, text
+from api.pagination import Paging, matching
+from api.routing import Routes
+from api.serializers.planning import (
+    CheckSerializer,
+    PrefixSerializer,
+    ProfileSerializer,
+    ProposalSerializer,
+    SizingSerializer,
+    StarterSerializer,
+    TakenRangeSerializer,
+    TemplateSerializer,
+)
+from api.serializers.sharing import FreeRangeSerializer
+from studio import planning
+from studio.accounts.errors import NotFoundError
+from studio.checks import Severity, all_checks
+from studio.design.addresses import Span
+from studio.workloads import describe_profiles
+
+help_routes = Routes("Checks and templates")
+routes = Routes("Planning", "projects/<str:project>/revisions/<str:revision>/")
+Row = dict[str, Any]
+
+
+class CheckFilter(Paging):
+    severity = serializers.ChoiceField([severity.value for severity in Severity], required=False)
+
+
+class TemplateQuery(Input):
+    name = text("Of the design.")
+    region = text()
+
+
+class RangeQuery(Input):
+    vnet = text("Look inside this VNet, for a new subnet. Without it, look for a new VNet.", allow_blank=False)
+
+
+class FreeQuery(RangeQuery):
+    within = Words("The ranges to look in; the VNet's, or else the private ranges, unless given.")
+    avoid = Words("Further ranges to keep clear of.")
+
+
+class TakenFilter(Paging, RangeQuery):
+    pass
+
+
+class FreeFilter(Paging, FreeQuery):
+    pass
+
+
+class NextRangeQuery(FreeQuery):
+    length = number("Of the prefix: 24 for a /24.", required=True, least=2, max_value=64)
+
+
+class Placement(Input):
+    name = text("Of its VNet.", allow_blank=False)
+    hub = text("Needed only where the design does not make it plain.")
+    prefix = text("The next free range unless given.")
+    length = number("Of that free range.", least=2, max_value=29)
+
+
+class NewSpoke(Placement):
+    name = text("Of its VNet.", required=True)
+    subnets = serializers.DictField(
+        child=number(required=True, least=2, max_value=29), required=False, help_text="From names to prefix lengths."
+    )
+
+
+class NewClusterSpoke(Placement):
+    template = serializers.ChoiceField([name for name, template in planning.TEMPLATES.items() if template.spoke])
+
+
+class NewProfile(Input):
+    name = text(required=True)
+    text = serializers.CharField(trim_whitespace=False, max_length=1_000_000, help_text="The profile's data file.")
+
+
+class SizingQuestion(Input):
+    profile = text("A profile, or one of the design's workloads.", required=True)
+    settings = Document(required=False, help_text="Such as `max_nodes`.")
+
+
+@help_routes.get("checks/", takes=CheckFilter, lists=CheckSerializer)
+def list_checks(call: Call) -> list[Row]:
+    return matching((check.as_json() for check in all_checks().values()), call.data)
+
+
+@help_routes.get("checks/<str:check>/", gives=CheckSerializer)
+def explain_check(call: Call) -> Row:
+    if check := all_checks().get(call.path["check"]):
+        return check.as_json()
+    raise NotFoundError("There is no such check.")
+
+
+@help_routes.get("templates/", lists=TemplateSerializer)
+def list_templates(call: Call) -> list[Row]:
+    return [template.as_json() for template in planning.TEMPLATES.values()]
+
+
+@help_routes.get("templates/<str:template>/", takes=TemplateQuery, gives=StarterSerializer)
+def get_template(call: Call) -> Row:
+    if call.path["template"] not in planning.TEMPLATES:
+        raise NotFoundError("There is no such template.")
+    return {"design": planning.template_text(call.path["template"], **call.data)}
+
+
+@routes.get("profiles/", lists=ProfileSerializer)
+def list_profiles(call: Call) -> list[Row]:
+    """The workload profiles: those that are built in, and the design's own."""
+    return [{"name": name, "profile": profile} for name, profile in describe_profiles(call.design).items()]
+
+
+@routes.get("ranges/taken/", takes=TakenFilter, lists=TakenRangeSerializer)
+def list_taken_ranges(call: Call) -> list[Row]:
+    return [taken.as_json() for taken in planning.taken_ranges(call.design, **call.data)]
+
+
+@routes.get("ranges/free/", takes=FreeFilter, lists=FreeRangeSerializer)
+def list_free_ranges(call: Call) -> list[Span]:
+    return planning.free_ranges(call.design, **call.data)
+
+
+@routes.get("ranges/next/", takes=NextRangeQuery, gives=PrefixSerializer)
+def suggest_range(call: Call) -> Row:
+    """The lowest prefix that is clear of VNets, sites, pod and service ranges and reserved ranges."""
+    return {"prefix": planning.next_free_range(call.design, **call.data)}
+
+
+@routes.post("plans/subnet-sizes/", takes=SizingQuestion, gives=SizingSerializer)
+def size_subnets(call: Call) -> Row:
+    return {"sizes": planning.size_subnets(call.data["profile"], call.data.get("settings", {}), call.design)}
+
+
+@routes.post("plans/spoke/", takes=NewSpoke, gives=ProposalSerializer)
+def plan_spoke(call: Call) -> Row:
+    """The edits that add a VNet, both halves of its peering, and the routes both ways."""
+    return planning.add_spoke(call.design, **call.data).as_json()
+
+
+@routes.post("plans/cluster-spoke/", takes=NewClusterSpoke, gives=ProposalSerializer)
+def plan_cluster_spoke(call: Call) -> Row:
+    """The edits that add a template's cluster as a spoke, with its NSGs, routes and firewall rules."""
+    return planning.add_cluster_spoke(call.design, **call.data).as_json()
+
+
+@routes.post("plans/profile/", takes=NewProfile, gives=ProposalSerializer)
+def plan_profile(call: Call) -> Row:
+    """The edits that add a team's own workload profile."""
+    return planning.add_profile(call.design, **call.data).as_json()

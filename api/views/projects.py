@@ -1,0 +1,147 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+
+from api.calls import Call
+from api.inputs import Document, Flag, Input, number, text
+from api.pagination import Paging
+from api.routing import Routes
+from api.serializers.projects import (
+    CreatedWebhookSerializer,
+    DeliverySerializer,
+    FlagSerializer,
+    NotificationSerializer,
+    PolicySerializer,
+    ProjectSerializer,
+    WebhookSerializer,
+)
+from studio.projects import projects
+from studio.projects.models import Project
+from studio.projects.policy import Policy
+from studio.reviews import governance, models, notifications, webhooks
+
+routes = Routes("Projects", "projects/")
+notification_routes = Routes("Notifications", "notifications/")
+
+
+class ProjectFilter(Paging):
+    name = text("A part of the name.", source="name__icontains")
+
+
+class ProjectEdit(Input):
+    name = text()
+    description = text()
+
+
+class NewProject(ProjectEdit):
+    name = text(required=True)
+    approvals = number("How many a change needs; 1 unless given.", least=0, max_value=10)
+
+
+class NewPolicy(Input):
+    approvals = number(required=True, least=0, max_value=10)
+    rules = serializers.ListField(child=Document(), help_text="Each has `approvers`, and `resources` or `internet`.")
+    reason = text("Required when this weakens the policy.")
+
+
+class FlagFilter(Paging):
+    open = Flag("Whether it still awaits its review.", source="reviewed_at__isnull")
+
+
+class FlagReview(Input):
+    note = text()
+
+
+class NewWebhook(Input):
+    url = text("Its host must be one that the operator has listed.", required=True)
+
+
+class NotificationFilter(Paging):
+    unread = Flag(source="read_at__isnull")
+    project = text(source="project__slug")
+
+
+class Reading(Input):
+    ids = serializers.ListField(
+        child=number(required=True),
+        required=False,
+        max_length=1000,
+        source="notification_ids",
+        help_text="All unless given.",
+    )
+
+
+@routes.get("", takes=ProjectFilter, lists=ProjectSerializer)
+def list_projects(call: Call) -> QuerySet[Project]:
+    return projects.list_projects(actor=call.actor).select_related("service_tags")
+
+
+@routes.post("", takes=NewProject, gives=ProjectSerializer, status=201)
+def create_project(call: Call) -> Project:
+    """It starts empty, with you as its admin. Its first design arrives as a change, or as an import."""
+    return projects.get_project(actor=call.actor, slug=projects.create_project(actor=call.actor, **call.data).slug)
+
+
+@routes.get("<str:project>/", gives=ProjectSerializer)
+def get_project(call: Call) -> Project:
+    return call.project
+
+
+@routes.patch("<str:project>/", takes=ProjectEdit, gives=ProjectSerializer)
+def update_project(call: Call) -> Project:
+    return projects.get_project(actor=call.actor, slug=projects.update_project(**call.scope, **call.data).slug)
+
+
+@routes.get("<str:project>/policy/", gives=PolicySerializer)
+def get_policy(call: Call) -> Policy:
+    return call.project.policy
+
+
+@routes.put("<str:project>/policy/", takes=NewPolicy, gives=PolicySerializer)
+def set_policy(call: Call) -> Policy:
+    """Weakening it raises a flag. An open change keeps all that either policy asks."""
+    reason = call.data.pop("reason", "")
+    return governance.set_policy(**call.scope, policy=call.data, reason=reason).policy
+
+
+@routes.get("<str:project>/flags/", takes=FlagFilter, lists=FlagSerializer)
+def list_flags(call: Call) -> QuerySet[models.Flag]:
+    """Emergency overrides and weakenings of the policy."""
+    return governance.list_flags(**call.scope)
+
+
+@routes.post("<str:project>/flags/<int:flag>/review/", takes=FlagReview, gives=FlagSerializer)
+def review_flag(call: Call) -> models.Flag:
+    return governance.review_flag(**call.scope, flag_id=call.path["flag"], **call.data)
+
+
+@routes.get("<str:project>/webhooks/", lists=WebhookSerializer)
+def list_webhooks(call: Call) -> QuerySet[models.Webhook]:
+    return webhooks.list_webhooks(**call.scope)
+
+
+@routes.post("<str:project>/webhooks/", takes=NewWebhook, gives=CreatedWebhookSerializer, status=201)
+def create_webhook(call: Call) -> dict[str, Any]:
+    webhook, secret = webhooks.create_webhook(**call.scope, **call.data)
+    return {"webhook": webhook, "secret": secret}
+
+
+@routes.delete("<str:project>/webhooks/<int:webhook>/")
+def delete_webhook(call: Call) -> None:
+    webhooks.delete_webhook(**call.scope, webhook_id=call.path["webhook"])
+
+
+@routes.get("<str:project>/webhooks/<int:webhook>/deliveries/", lists=DeliverySerializer)
+def list_deliveries(call: Call) -> QuerySet[models.Delivery]:
+    return webhooks.list_deliveries(**call.scope, webhook_id=call.path["webhook"])
+
+
+@notification_routes.get("", takes=NotificationFilter, lists=NotificationSerializer)
+def list_notifications(call: Call) -> QuerySet[models.Notification]:
+    return notifications.list_notifications(actor=call.actor)
+
+
+@notification_routes.post("read/", takes=Reading)
+def mark_notifications_read(call: Call) -> None:
+    notifications.mark_read(actor=call.actor, **call.data)

@@ -1,0 +1,128 @@
+from typing import Any
+
+from django.db.models import QuerySet
+
+from api.calls import Call
+from api.inputs import Flag, Input, text
+from api.pagination import Paging
+from api.routing import Routes
+from api.serializers.changes import (
+    ChangeDetailSerializer,
+    ChangeSerializer,
+    CommentSerializer,
+    RequirementsSerializer,
+    ReviewSerializer,
+    ThreadSerializer,
+)
+from studio.reviews import approvals, merges, threads
+from studio.reviews.merge_box import merge_box
+from studio.reviews.models import Change, Comment, Review, Thread
+
+routes = Routes("Review and merge", "projects/<str:project>/changes/<int:change>/")
+queue_routes = Routes("Review and merge")
+
+
+class Seen(Input):
+    revision = text(
+        "The whole hash of the head that you read. If the change has another, the answer is 412.", required=True
+    )
+
+
+class Merge(Seen):
+    accept_baseline = Flag("For a project's first design: its errors stay visible, and do not stop the merge.")
+
+
+class Approval(Merge):
+    body = text()
+
+
+class Objection(Seen):
+    body = text(required=True)
+
+
+class Override(Seen):
+    reason = text(required=True)
+
+
+class NewComment(Input):
+    body = text(required=True)
+
+
+class NewThread(NewComment):
+    resource = text("A resource path. With neither this nor `finding`, it is about the whole change.")
+    finding = text("The `fingerprint` of a finding of the change's check.")
+
+
+class ThreadFilter(Paging):
+    open = Flag("Whether it is unresolved.", source="resolved_at__isnull")
+    resource = text()
+
+
+class Resolution(Input):
+    resolved = Flag(required=True)
+
+
+@queue_routes.get("changes/awaiting-review/", lists=ChangeSerializer)
+def list_awaiting_review(call: Call) -> QuerySet[Change]:
+    """The changes that you may review, and have no standing verdict on."""
+    return approvals.list_awaiting_review(actor=call.actor)
+
+
+@routes.get("requirements/", gives=RequirementsSerializer)
+def get_merge_requirements(call: Call) -> dict[str, Any]:
+    """All that stands between the change and its merge."""
+    return merge_box(call.change).as_json()
+
+
+@routes.get("reviews/", lists=ReviewSerializer)
+def list_reviews(call: Call) -> QuerySet[Review]:
+    """One with a `void_reason` no longer counts."""
+    return approvals.list_reviews(**call.on_change)
+
+
+@routes.post("approve/", takes=Approval, gives=ReviewSerializer, status=201)
+def approve_change(call: Call) -> Review:
+    """For an approver who is signed in and has not edited the change. A token cannot approve."""
+    return approvals.approve_change(**call.on_change, **call.data)
+
+
+@routes.post("request-changes/", takes=Objection, gives=ReviewSerializer, status=201)
+def request_changes(call: Call) -> Review:
+    return approvals.request_changes(**call.on_change, **call.data)
+
+
+@routes.post("merge/", takes=Merge, gives=ChangeDetailSerializer)
+def merge_change(call: Call) -> Change:
+    """`accept_baseline` is for a policy of no approvals. Under any other, the approver accepts it."""
+    return merges.merge_change(**call.on_change, **call.data)
+
+
+@routes.post("override/", takes=Override, gives=ChangeDetailSerializer)
+def override_merge(call: Call) -> Change:
+    """An admin's emergency merge. It is flagged for someone else to review."""
+    return merges.override_merge(**call.on_change, **call.data)
+
+
+@routes.get("threads/", takes=ThreadFilter, lists=ThreadSerializer)
+def list_threads(call: Call) -> QuerySet[Thread]:
+    return threads.list_threads(**call.on_change)
+
+
+@routes.post("threads/", takes=NewThread, gives=ThreadSerializer, status=201)
+def start_thread(call: Call) -> Thread:
+    return threads.start_thread(**call.on_change, **call.data)
+
+
+@routes.get("threads/<int:thread>/", gives=ThreadSerializer)
+def get_thread(call: Call) -> Thread:
+    return threads.get_thread(**call.on_change, thread_id=call.path["thread"])
+
+
+@routes.patch("threads/<int:thread>/", takes=Resolution, gives=ThreadSerializer)
+def resolve_thread(call: Call) -> Thread:
+    return threads.resolve_thread(**call.on_change, thread_id=call.path["thread"], **call.data)
+
+
+@routes.post("threads/<int:thread>/comments/", takes=NewComment, gives=CommentSerializer, status=201)
+def add_comment(call: Call) -> Comment:
+    return threads.add_comment(**call.on_change, thread_id=call.path["thread"], **call.data)

@@ -1,0 +1,84 @@
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
+from rest_framework import serializers
+
+from api.calls import Call
+from api.inputs import Document, Input, Words, text
+from api.pagination import Paging
+from api.references import RevisionName
+from api.routing import Routes
+from api.serializers.runs import RunResultSerializer, RunSerializer
+from studio.projects import runs
+from studio.projects.kinds import KINDS, QUESTIONS
+from studio.projects.models import Run
+
+routes = Routes("Runs", "projects/<str:project>/")
+
+
+def _kinds_table() -> str:
+    lines = ["| Kind | `params` | `result` |", "| --- | --- | --- |"]
+    for name, kind in KINDS.items():
+        if kind.params:
+            lines.append(f"| `{name}` | {', '.join(f'`{p}`' for p in kind.params.model_fields)} | {kind.result} |")
+    return "\n".join(lines)
+
+
+class RunFilter(Paging):
+    kind = serializers.ChoiceField(list(KINDS), required=False)
+    state = serializers.ChoiceField(Run.State.values, required=False)
+    revision = RevisionName()
+
+
+class NewRun(Input):
+    kind = serializers.ChoiceField(QUESTIONS)
+    revision = RevisionName("The project's head unless given.")
+    base = RevisionName("For a kind that compares; the project's head unless given.")
+    params = Document(required=False)
+
+
+class NewTrace(Input):
+    revision = RevisionName("The project's head unless given.")
+    question = text("Such as `10.1.0.4 to sql 1433`, in place of the other fields.")
+    source = Words("Addresses, as a design writes them.")  # type: ignore[assignment]
+    destination = Words()
+    protocols = Words("Any unless given.")
+    ports = Words("Any unless given.")
+    source_ports = Words("49152 unless given.")
+
+
+@routes.get("runs/", takes=RunFilter, lists=RunSerializer)
+def list_runs(call: Call) -> QuerySet[Run]:
+    return runs.list_runs(**call.scope)
+
+
+@routes.post("runs/", takes=NewRun, gives=RunSerializer, status=202, more=_kinds_table())
+def start_run(call: Call) -> Run:
+    """Asks a question about a revision. One that was asked before gives the same run, which may have finished."""
+    return runs.start_run(**call.scope, **call.data)
+
+
+@routes.post("traces/", takes=NewTrace, gives=RunSerializer, status=202)
+def start_trace(call: Call) -> Run:
+    """Starts a run of kind `trace`."""
+    revision = call.data.pop("revision", None)
+    return runs.start_run(**call.scope, kind="trace", revision=revision, params=call.data)
+
+
+@routes.get("runs/<uuid:run>/", gives=RunResultSerializer)
+def get_run(call: Call) -> Run:
+    """Poll this while its `state` is `queued` or `running`. Only `succeeded` has a `result`."""
+    return runs.get_run(**call.scope, run_id=call.path["run"])
+
+
+@routes.post("runs/<uuid:run>/cancel/", gives=RunSerializer)
+def cancel_run(call: Call) -> Run:
+    return runs.cancel_run(**call.scope, run_id=call.path["run"])
+
+
+@routes.get("runs/<uuid:run>/file/", downloads=("application/zip",))
+def download_file(call: Call) -> HttpResponse:
+    """What a run made, such as an export's zip."""
+    file = runs.download_file(**call.scope, run_id=call.path["run"])
+    headers = {"Content-Disposition": content_disposition_header(True, file.name)}
+    return HttpResponse(bytes(file.content), content_type=file.content_type, headers=headers)
