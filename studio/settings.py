@@ -198,6 +198,14 @@ CELERY_TASK_ACKS_LATE = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+# A task only waits for its child process, so threads are enough.
+CELERY_WORKER_POOL = "threads"
+CELERY_WORKER_CONCURRENCY = 2
+CELERY_TASK_DEFAULT_QUEUE = "quick"
+CELERY_TASK_QUEUES = {name: {"exchange": name, "routing_key": name} for name in RUN_SECONDS}
+SWEEP_SECONDS = 10
+CELERY_BEAT_SCHEDULE = {"sweep": {"task": "sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 60}}}
+CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # It keeps no file.
 
 LOGGING = {
     "version": 1,

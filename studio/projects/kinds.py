@@ -103,6 +103,7 @@ KINDS: Mapping[str, Kind] = {
     "snapshot": Kind("`read` and `skipped`, the `revision`, and the id of the `snapshot`.", "long", None),
     "service_tags": Kind("The `label` of the list, which the project now uses.", "long", None),
     "drift": Kind("As `drift` prints it, and the `revision` that adopts it.", "long", None),
+    "overwrite": Kind("The `hazards` of deploying it over a snapshot, and the flows that they close.", "long", None),
     "export": Kind("`files`, `notes` and `stages`. Its file is the zip.", "long", None, dated=True),
     "pin_effect": Kind("What a hub's change or a rule set's version does to one project.", "long", None, dated=True),
 }

@@ -1,12 +1,13 @@
 """From a merged revision to Azure: the gate, the export, and the record of what was deployed."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import QuerySet
 
 from studio.accounts.errors import ConflictError
-from studio.accounts.validation import is_storable
+from studio.accounts.validation import clean_line, is_storable
 from studio.design import InputError
 from studio.projects import audit
 from studio.projects.access import Action, Actor, acting, may
@@ -43,15 +44,16 @@ def gate(*, actor: Actor, project: Project, revision: str, change: Change | None
 
 
 def start_export(
-    *, actor: Actor, project: Project, revision: Revision | None = None, accept_erasures: bool = False
+    *, actor: Actor, project: Project, revision: Revision | None = None, accepted: Collection[str] = ()
 ) -> Run:
     """A run whose file (`runs.download_file`) is a zip: design.yaml, the Bicep, rollout/ and approval.json.
 
     A revision that was never merged is marked as unapproved. The run fails as `invalid`, with `problems`, for a
-    design that Azure would refuse, and for one that would erase what the newest snapshot shows, unless that is
-    accepted.
+    design that Azure would refuse, and for one that would erase what the newest snapshot shows, unless
+    `accepted` holds the id of each such hazard (see `start_overwrite`), or `all`.
     """
-    with acting(actor, Action.EDIT if accept_erasures else Action.VIEW, project) as project:
+    with acting(actor, Action.EDIT if accepted else Action.VIEW, project) as project:
+        accepted = sorted({clean_line(hazard, "accepted", longest=1000) for hazard in accepted})
         revision = revision or project.head
         merged = merge_of(revision)
         approval = {"approved": False, "why": "This revision has not been merged.", "revision": revision.hash}
@@ -66,11 +68,20 @@ def start_export(
             revision=revision,
             base=rollout_base(project, revision),
             other=live.revision if live else None,
-            params={"approval": approval, "accept_erasures": accept_erasures, "name": project.slug},
+            params={"approval": approval, "accepted": accepted, "name": project.slug},
         )
-        details = {"merged": merged is not None, "accept_erasures": accept_erasures, "run": run.pk}
+        details = {"merged": merged is not None, "accepted": accepted, "run": run.pk}
         audit.record("export.requested", actor=actor, project=project, target=f"revisions/{revision.hash}", **details)
         return run
+
+
+def start_overwrite(*, actor: Actor, project: Project, revision: Revision) -> Run | None:
+    """What deploying a revision would erase, detach or reset in Azure. None without a snapshot that shows Azure."""
+    may(actor, Action.VIEW, project).require()
+    if (live := newest_snapshot(project)) is None:
+        return None
+    base = rollout_base(project, revision)
+    return queue_run(project, "overwrite", actor=actor, revision=revision, base=base, other=live.revision)
 
 
 def rollout_base(project: Project, revision: Revision) -> Revision:

@@ -1,0 +1,116 @@
+"""What an edit means beyond the lines that it changes. This module needs no database."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from studio.design import Design, ResourceChange, resource_at, resources, subnet_path, to_data
+from studio.design.expand import expand_addresses
+
+_ATTACHMENTS = {"nsg": "nsgs", "route_table": "route_tables", "nat_gateway": "nat_gateways"}
+_NAMES_ADDRESSES = ("groups", "ip_groups", "vnets", "nics", "private_endpoints", "sites")
+
+
+def touched_paths(old: Design, new: Design, changes: Sequence[ResourceChange]) -> list[str]:
+    """What was edited, and what that edits in turn, so that a policy's guard has no way around it.
+
+    A rule is touched by a group or ASG that it names, an NSG by its rule sets, a firewall by its policies, and a
+    subnet or NIC by what is attached to it. What is attached or detached is touched too.
+    """
+    touched = dict.fromkeys(change.resource for change in changes)
+    if any(path.split("/")[0] in _NAMES_ADDRESSES for path in touched):
+        touched |= dict.fromkeys(_redefined_rules(old, new))
+    if any(
+        field.field in ("region", "subscription", "resource_group")
+        for c in changes
+        if c.resource == "design"
+        for field in c.fields
+    ):
+        touched |= dict.fromkeys(path for path, _ in resources(new) if path.count("/") == 1)
+    for design in (old, new):
+        touched |= dict.fromkeys(list(_includers(design, touched)))
+    holders = {"/".join(path.split("/")[:2]) for path in touched}
+    before, after = set(_attachments(old)), set(_attachments(new))
+    touched |= dict.fromkeys(sorted(user for user, attached in before | after if attached in holders))
+    touched |= dict.fromkeys(sorted(attached for _, attached in before ^ after))
+    return list(touched)
+
+
+def weakened_promises(old: Design, new: Design, changes: Iterable[ResourceChange]) -> list[dict[str, Any]]:
+    """Edits that make the check ask less. A reviewer must see them as plainly as an opened flow."""
+    found = []
+    for change in changes:
+        section, _, name = change.resource.partition("/")
+        fields = [field.field for field in change.fields if field.field != "description"]
+        if change.change == "changed" and not fields:
+            continue
+        before, after = resource_at(old, change.resource), resource_at(new, change.resource)
+        if section == "waivers" and after:
+            verb = "Changes the waiver of" if before else "Waives"
+            text = f"{verb} {after.check} at {after.resource} until {after.expires}: {after.reason}"
+        elif section in ("intents", "workloads", "profiles") and (before or section == "profiles"):
+            verb = "Adds" if not before else f"Changes {', '.join(fields)} of" if after else "Removes"
+            text = f"{verb} the {section.removesuffix('s')} {name}"
+        elif section == "design" and old.settings.limits != new.settings.limits:
+            text = "Changes the limits that the design is checked against"
+        else:
+            continue
+        sides = {"before": _plain(before), "after": _plain(after)}
+        found.append({"resource": change.resource, "change": change.change, "text": text, **sides})
+    return found
+
+
+def _plain(value: Any) -> Any:
+    return value and (dict(value) if isinstance(value, dict) else to_data(value))
+
+
+def _redefined_rules(old: Design, new: Design) -> Iterator[str]:
+    verdicts: dict[str, bool] = {}
+    old_members, new_members = _asg_members(old), _asg_members(new)
+
+    def differs(address: str) -> bool:
+        if address not in verdicts:
+            try:
+                meant = expand_addresses(new, [address])
+                moved = set(meant) != set(expand_addresses(old, [address]))
+            except KeyError:  # The name is new, so whatever uses it has been edited.
+                meant, moved = [], False
+            asgs = (each.name for each in meant if each.kind == "asg")
+            verdicts[address] = moved or any(old_members.get(asg) != new_members.get(asg) for asg in asgs)
+        return verdicts[address]
+
+    for path, resource in resources(new):
+        addresses = (*getattr(resource, "source", ()), *getattr(resource, "destination", ()))
+        if any(differs(address) for address in addresses if ":" in address):
+            yield path
+
+
+def _asg_members(design: Design) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    hosts = [(nic.asgs, nic.ips) for nic in design.nics.values()]
+    hosts += [(each.asgs, (each.ip, *each.secondary_ips)) for each in design.private_endpoints.values()]
+    for asgs, ips in hosts:
+        for asg in asgs:
+            found.setdefault(asg, set()).update(ips)
+    return found
+
+
+def _includers(design: Design, touched: Iterable[str]) -> Iterator[str]:
+    for path in touched:
+        section, _, rest = path.partition("/")
+        key, slash, child = rest.partition("/")
+        if section == "rule_sets":
+            yield from (f"nsgs/{name}{slash}{child}" for name, nsg in design.nsgs.items() if key in nsg.rule_sets)
+        elif section == "firewall_policies":
+            for name in design.firewalls:
+                if f"{section}/{key}" in design.rule_holders(name):
+                    yield f"firewalls/{name}{slash}{child}"
+        elif section == "admin_rules" and key in design.admin_rules:
+            yield from (f"vnets/{name}" for name in design.admin_rules[key].vnets)
+
+
+def _attachments(design: Design) -> Iterator[tuple[str, str]]:
+    users: list[tuple[str, Any]] = [(subnet_path(name), subnet) for name, subnet in design.subnets().items()]
+    for path, user in (*users, *((f"nics/{name}", nic) for name, nic in design.nics.items())):
+        for field, section in _ATTACHMENTS.items():
+            if name := getattr(user, field, None):
+                yield path, f"{section}/{name}"

@@ -1,0 +1,48 @@
+"""What the worker does for changes without being asked. Each function is safe to repeat."""
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from studio.projects.access import lock_project
+from studio.projects.models import Run
+from studio.reviews import heads
+from studio.reviews.merge_box import is_outdated, merge_box, settle_state
+from studio.reviews.models import Change
+from studio.reviews.notifications import announce
+
+
+def projects_to_catch_up() -> set[int]:
+    return set(_lagging().values_list("project", flat=True))
+
+
+def catch_up(project_id: int) -> None:
+    """Rebases each submitted change that is behind, and checks again one whose check is out of date."""
+    for change_id in list(_lagging().filter(project=project_id).order_by("id").values_list("pk", flat=True)):
+        with transaction.atomic():  # One each, so that people's saves get their turn at the lock.
+            change = lock_project(project_id).changes.get(pk=change_id)
+            if change.is_submitted:
+                heads.rebase(None, change)
+                if change.check_run and is_outdated(change, change.check_run):
+                    heads.queue_check(change)
+                settle_state(change)
+
+
+def check_ended(run: Run) -> None:
+    """For a `review` run that has just succeeded or failed, under its project's lock."""
+    for change in run.project.changes.filter(check_run=run, state__in=Change.SUBMITTED):
+        heads.void_outdated_approvals(change)
+        settle_state(change)
+        faults = [need.text for need in merge_box(change).missing if need.name in ("check", "errors")]
+        text = f"The check of {change} stops its merge. {' '.join(faults)}" if faults else f"{change} passed its check"
+        announce("change.checked", text, actor=None, change=change, to=change.editors.all() if faults else ())
+
+
+def _lagging() -> QuerySet[Change]:
+    head, tags = F("project__head_revision"), F("project__service_tags")
+    behind = ~Q(base=head) & (Q(conflicts_with=None) | ~Q(conflicts_with=head))
+    new_tags = Q(project__service_tags__isnull=False) & (
+        Q(check_run__service_tags=None) | ~Q(check_run__service_tags=tags)
+    )
+    lapsed = Q(check_run__summary__good_through__lt=str(timezone.now().date()))
+    return Change.objects.filter(behind | new_tags | lapsed, state__in=Change.SUBMITTED)

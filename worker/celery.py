@@ -1,0 +1,55 @@
+"""The tasks. Each takes the id of a row, and is safe to deliver twice.
+
+celery -A worker worker -Q quick    # answers that someone is waiting for
+celery -A worker worker -Q long     # checks, imports, exports, e-mail and webhooks
+celery -A worker beat               # one of these, for the sweep
+"""
+
+import os
+from typing import Any
+
+from celery import signals
+
+from studio.projects.queue import app
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studio.settings")
+
+__all__ = ["app"]
+
+# The tasks import what they call, since Celery reads this module before Django is set up.
+
+
+@app.task(name="run")
+def run(run_id: str) -> None:
+    from worker.execution import execute
+
+    execute(run_id)
+
+
+@app.task(name="catch_up")
+def catch_up(project_id: int) -> None:
+    from studio.reviews import upkeep
+
+    upkeep.catch_up(project_id)
+
+
+@app.task(name="deliver")
+def deliver(delivery_id: int) -> None:
+    from worker import deliveries
+
+    deliveries.deliver(delivery_id)
+
+
+@app.task(name="sweep")
+def sweep() -> None:
+    from worker import sweeping
+
+    sweeping.sweep()
+
+
+@signals.task_prerun.connect
+@signals.task_postrun.connect
+def drop_broken_connections(**details: Any) -> None:
+    from django.db import close_old_connections
+
+    close_old_connections()

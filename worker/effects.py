@@ -1,0 +1,72 @@
+"""What follows from a run, in the transaction that ends it and under its project's lock."""
+
+from collections.abc import Callable, Mapping
+
+from studio.projects import audit
+from studio.projects.access import Action, Actor, may
+from studio.projects.models import Run, ServiceTagData
+from studio.projects.parts import digest_of
+from studio.projects.queue import send_on_commit
+from studio.projects.revisions import store_blobs
+from studio.projects.runs import queue_run
+from studio.reviews.drift import add_snapshot, report_drift
+from studio.reviews.edits import finish_import
+from studio.reviews.upkeep import check_ended
+from worker.orders import Outcome
+
+
+def _asker(run: Run, action: Action) -> Actor:
+    """Whoever asked for the run, if they still may."""
+    assert run.requested_by is not None
+    actor = Actor(run.requested_by, run.token)
+    may(actor, action, run.project).require()
+    return actor
+
+
+def _import(run: Run, outcome: Outcome) -> None:
+    report = {key: run.result[key] for key in ("read", "skipped")}
+    change = finish_import(run, _asker(run, Action.EDIT), outcome.designs["revision"], report)
+    run.result["change"] = run.summary["change"] = change.number
+
+
+def _snapshot(run: Run, outcome: Outcome) -> None:
+    revision = run.project.revisions.get(hash=run.result["revision"])
+    report = {key: run.result[key] for key in ("read", "skipped")}
+    actor = _asker(run, Action.EDIT)
+    snapshot = add_snapshot(run.project, revision, actor=actor, sources=run.result["files"], report=report)
+    run.result["snapshot"] = run.summary["snapshot"] = str(snapshot.pk)
+
+
+def _service_tags(run: Run, outcome: Outcome) -> None:
+    actor, project, digest = _asker(run, Action.SET_SERVICE_TAGS), run.project, digest_of(outcome.text)
+    if project.service_tags and project.service_tags.blob == digest:
+        return
+    store_blobs(project, {digest: outcome.text})
+    project.service_tags = ServiceTagData.objects.create(project=project, label=run.result["label"][:200], blob=digest)
+    project.save(update_fields=["service_tags"])
+    audit.record("service_tags.replaced", actor=actor, project=project, label=run.result["label"], digest=digest)
+    queue_run(project, "check", actor=None, revision=project.head)
+    send_on_commit("catch_up", project.pk, queue="quick")
+
+
+def _check(run: Run, outcome: Outcome) -> None:
+    project = run.project
+    if (run.revision_id, run.service_tags_id) == (project.head_revision_id, project.service_tags_id):
+        project.health = run.summary["health"]
+        project.save(update_fields=["health"])
+
+
+def _drift(run: Run, outcome: Outcome) -> None:
+    report_drift(run)
+
+
+# When a run has succeeded. These may add to its result, and a refusal fails it.
+EFFECTS: Mapping[str, Callable[[Run, Outcome], None]] = {
+    "import": _import,
+    "snapshot": _snapshot,
+    "service_tags": _service_tags,
+    "check": _check,
+    "drift": _drift,
+}
+# When its row says that it has succeeded or failed.
+AFTER_END: Mapping[str, Callable[[Run], None]] = {"review": check_ended}

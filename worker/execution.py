@@ -1,0 +1,169 @@
+"""Takes a run from queued to finished.
+
+A worker claims the row with a conditional update, and each later write names its attempt. So of two deliveries one
+does the work, and a worker that was given up for lost cannot overwrite its successor.
+"""
+
+import json
+import logging
+import re
+import threading
+import time
+from collections.abc import Callable, Collection
+from dataclasses import asdict
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from studio.accounts.errors import RefusalError
+from studio.design.errors import InputError, UndecidedError
+from studio.projects import uploads
+from studio.projects.access import lock_project
+from studio.projects.models import Run, RunFile
+from studio.projects.parts import Fetch
+from studio.projects.revisions import read_blobs, store_revision
+from studio.projects.runs import send_run
+from worker.effects import AFTER_END, EFFECTS
+from worker.orders import AbandonedError, ChildLostError, JobFaultError, Order, Outcome
+from worker.supervisor import Watch, supervised
+
+MOST_ATTEMPTS = 3
+LOOK_SECONDS = 0.5
+HEARTBEAT_SECONDS = 5
+
+logger = logging.getLogger(__name__)
+stopping = threading.Event()  # Set when this process shuts down: its runs go back to the queue.
+
+
+def execute(run_id: UUID | str, perform: Callable[[Order, Fetch, Watch], Outcome] = supervised) -> None:
+    if stopping.is_set() or (run := _claim(run_id)) is None:
+        return
+    try:
+        _succeed(run, perform(_order(run), lambda digests: _blobs(run, digests), _Watch(run)))
+    except InputError as error:
+        _fail(run, Run.Failure.INVALID, str(error), [asdict(problem) for problem in error.problems])
+    except RefusalError as error:  # An import whose change was closed meanwhile, say.
+        _fail(run, Run.Failure.INVALID, str(error))
+    except UndecidedError as error:
+        _fail(run, Run.Failure.UNDECIDED, str(error))
+    except ChildLostError:
+        recover(run)
+    except AbandonedError:
+        _held(run).update(state=Run.State.QUEUED, attempts=run.attempts - 1, progress=0, step="")
+    except (OperationalError, InterfaceError):
+        raise  # The database is away. The sweep will find this run silent, and queue it again.
+    except Exception as error:
+        _fail(run, Run.Failure.INTERNAL, f"A fault in VNet Studio stopped this. The log has it under run {run.pk}.")
+        logger.error("Run %s (%s) failed:\n%s", run.pk, run.kind, error)
+        if not isinstance(error, JobFaultError):
+            raise
+
+
+def recover(run: Run) -> None:
+    """Queues again a run whose worker or child was lost, a bounded number of times."""
+    if run.attempts >= MOST_ATTEMPTS:
+        _fail(run, Run.Failure.INTERNAL, f"Its worker was lost {run.attempts} times.")
+    elif _held(run).update(state=Run.State.QUEUED, seen_at=timezone.now(), progress=0, step=""):
+        send_run(run)
+
+
+class _Watch:
+    def __init__(self, run: Run) -> None:
+        self.run, self.seconds = run, settings.RUN_SECONDS[run.queue]
+        self._looked = self._written = time.monotonic()
+        self._news: dict[str, Any] = {}
+
+    def progress(self, percent: int, step: str) -> None:
+        """It is written at the next look, so a quick job writes none."""
+        self._news = {"progress": percent, "step": step[:200]}
+
+    def pulse(self) -> None:
+        now = time.monotonic()
+        if stopping.is_set():
+            raise AbandonedError
+        if now - self._looked < LOOK_SECONDS:
+            return
+        self._looked = now
+        if self._news or now - self._written > HEARTBEAT_SECONDS:
+            _held(self.run).update(seen_at=timezone.now(), **self._news)
+            self._news, self._written = {}, now
+        if not _held(self.run).exists():
+            raise AbandonedError
+
+
+def _claim(run_id: UUID | str) -> Run | None:
+    queued = Run.everything.filter(pk=run_id, state=Run.State.QUEUED)
+    if (run := queued.select_related("revision", "base", "other", "service_tags").first()) is None:
+        return None
+    claim = {"state": Run.State.RUNNING, "started_at": timezone.now(), "seen_at": timezone.now()}
+    if not queued.filter(attempts=run.attempts).update(attempts=run.attempts + 1, **claim):
+        return None
+    run.refresh_from_db(fields=[*claim])
+    run.attempts += 1
+    return run
+
+
+def _held(run: Run) -> QuerySet[Run]:
+    return Run.everything.filter(pk=run.pk, state=Run.State.RUNNING, attempts=run.attempts)
+
+
+def _order(run: Run) -> Order:
+    roots = {side: revision.root for side in ("revision", "base", "other") if (revision := getattr(run, side))}
+    try:
+        files = uploads.read(run.params["upload"]) if "upload" in run.params else ()
+    except FileNotFoundError:
+        raise RefusalError("The upload is gone. Web servers and workers must share one data folder.") from None
+    tags = run.service_tags.blob if run.service_tags else None
+    return Order(run.kind, run.params, roots, tags, timezone.now().date(), files)
+
+
+def _blobs(run: Run, digests: Collection[str]) -> dict[str, str]:
+    found = read_blobs(run.project_id, digests)
+    if run.other and run.crosses_projects:
+        found |= read_blobs(run.other.project_id, set(digests) - found.keys())
+    return found
+
+
+@transaction.atomic
+def _succeed(run: Run, outcome: Outcome) -> None:
+    has_consequences = outcome.designs or run.kind in EFFECTS or run.kind in AFTER_END
+    if has_consequences:
+        run.project = lock_project(run.project_id)
+    if not _held(run).select_for_update().exists():
+        return
+    run.result, run.summary = _storable(outcome.result), _storable(outcome.summary)
+    for key, design in outcome.designs.items():
+        run.result[key] = store_revision(run.project, design, parent=run.revision, author=run.requested_by).hash
+    if outcome.file:
+        RunFile.objects.create(run=run, **vars(outcome.file))
+    if run.kind in EFFECTS:
+        EFFECTS[run.kind](run, outcome)
+    run.progress = 100
+    _end(run, Run.State.SUCCEEDED)
+
+
+@transaction.atomic
+def _fail(run: Run, failure: Run.Failure, error: str, problems: list[dict[str, Any]] | None = None) -> None:
+    run.project = lock_project(run.project_id)
+    if _held(run).select_for_update().exists():
+        run.result, run.summary = None, {}
+        run.failure, run.error, run.problems = failure, _storable(error), _storable(problems or [])
+        _end(run, Run.State.FAILED)
+
+
+def _end(run: Run, state: Run.State) -> None:
+    run.state, run.step, run.finished_at = state, "", timezone.now()
+    run.save()
+    if run.kind in AFTER_END:
+        AFTER_END[run.kind](run)
+    transaction.on_commit(lambda: uploads.discard(run.params.get("upload")))
+
+
+def _storable(data: Any) -> Any:
+    """Names in an upload may hold NUL or half of a surrogate pair, which PostgreSQL refuses."""
+    text = json.dumps(data, ensure_ascii=False).encode(errors="replace").decode()
+    return json.loads(re.sub(r"(?<!\\)((?:\\\\)*)\\u0000", r"\1?", text) if "\\u0000" in text else text)

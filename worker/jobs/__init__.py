@@ -1,0 +1,45 @@
+"""One pure function for each kind of run in `studio.projects.kinds`. It takes a `Job`, and gives an `Outcome` or
+just the result. Jobs run in the child process, where there is no Django.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from studio.design.errors import UndecidedError
+from studio.projects.parts import Fetch
+from worker.jobs import checking, planning, questions, reading, releasing
+from worker.jobs.job import Job, forget_networks
+from worker.orders import Order, Outcome, Progress
+
+JOBS: Mapping[str, Callable[[Job], Outcome | dict[str, Any]]] = {
+    "check": checking.check,
+    "review": checking.review,
+    "pin_effect": checking.pin_effect,
+    "effect": questions.effect,
+    "trace": questions.trace,
+    "intents": questions.intents,
+    "routes": questions.routes,
+    "reach": questions.reach,
+    "matrix": questions.matrix,
+    "nsg": questions.nsg,
+    "subnet": questions.subnet,
+    "fix": planning.fix,
+    "forecast": planning.forecast,
+    "diagnose": planning.diagnose,
+    "import": reading.import_,
+    "snapshot": reading.snapshot,
+    "service_tags": reading.service_tags,
+    "rollout": releasing.rollout,
+    "export": releasing.export,
+    "overwrite": releasing.overwrite,
+    "drift": releasing.drift,
+}
+
+
+def perform(order: Order, fetch: Fetch, progress: Progress) -> Outcome:
+    try:
+        outcome = JOBS[order.kind](Job(order, fetch, progress))
+    except UndecidedError:
+        forget_networks()
+        raise
+    return outcome if isinstance(outcome, Outcome) else Outcome(outcome)

@@ -1,0 +1,111 @@
+"""Checks a design, and judges a change to one."""
+
+from collections import Counter
+from typing import Any
+
+from studio import engine
+from studio.checks import Report, Severity, check_design
+from studio.design import Design, InputError, compare_designs, edited, resource_at, revision_hash, to_data
+from studio.design.dump import canonical_json
+from studio.design.fields import Model
+from studio.projects.parts import digest_of
+from studio.projects.pinning import hub_edits, rule_set_edits
+from studio.reviews.consequences import touched_paths, weakened_promises
+from worker.jobs.job import Job, forget_networks, is_complete
+from worker.orders import Outcome
+
+FLOW_CHANGES = ("opened", "closed", "rerouted", "uncertain")
+
+
+def check(job: Job) -> Outcome:
+    job.progress(10, "Running the checks")
+    report = job.report(job.design)
+    return Outcome(report.as_json(), {"health": _health(report), "outcome": report.outcome()})
+
+
+def review(job: Job) -> Outcome:
+    return _judge(job, job.base, job.design)
+
+
+def pin_effect(job: Job) -> Outcome:
+    """`other` is the project that pins. For a hub, `base` and the design are the hub's, before and after."""
+    key, old = job.params["key"], job.other
+    if "hub" not in job.params:
+        return _judge(job, old, edited(old, rule_set_edits(key, job.params["content"], **job.params["pin"])))
+    old, new = (
+        edited(old, hub_edits(old, key, hub, project=job.params["hub"], revision=revision_hash(hub)))
+        for hub in (job.base, job.design)
+    )
+    return _judge(job, old, new)
+
+
+def _judge(job: Job, old: Design, new: Design) -> Outcome:
+    job.progress(5, "Comparing every flow, before and after")
+    difference = engine.diff(job.network(old), job.network(new))
+    flows = difference.as_json()
+    job.progress(25, "Checking the design as it was")
+    before = _earlier_report(job, old)
+    job.progress(55, "Checking the design as it would be")
+    report = check_design(new, network=job.network(new), baseline=before.fingerprints, today=job.order.today)
+    if not is_complete(report):
+        forget_networks()
+    job.progress(85, "Proving the intents")
+    intents = _intents(job, old, new)
+    changes = compare_designs(old, new)
+    promises = weakened_promises(old, new, changes)
+    news = [finding for finding in report.findings if finding.new and not finding.waived]
+    cured = [finding.as_json() for finding in before.findings if finding.fingerprint in report.cured]
+    effect = {
+        "flows": {kind: sorted(map(canonical_json, flows[kind])) for kind in FLOW_CHANGES},
+        "edits": sorted(canonical_json([c.as_json(), _added(new, c.resource, c.change)]) for c in changes),
+        "findings": sorted(finding.fingerprint for finding in news),
+        "touched": sorted(touched := touched_paths(old, new, changes)),
+    }
+    summary = {
+        "effect": digest_of(canonical_json(effect)),
+        "has_effect": bool(news or cured or any(flows[kind] for kind in FLOW_CHANGES)),
+        "flows": {kind: len(flows[kind]) for kind in FLOW_CHANGES},
+        # What is uncertain may be open.
+        "opens_internet": any(line.internet for line in difference.summary if line.kind in ("opened", "uncertain")),
+        "touched": touched,
+        "complete": is_complete(report),
+        "outcome": report.outcome(),
+        "blocking": len(report.blocking),
+        "refused": sum(finding.refused_by_azure for finding in report.blocking),
+        "new_findings": len(news),
+        "cured_findings": len(cured),
+        "promises": len(promises),
+        "health": _health(report),
+    }
+    if expiries := [finding.waiver.expires for finding in report.findings if finding.waiver]:
+        summary["good_through"] = str(min(expiries))
+    more = {"diff": flows, "cured_findings": cured, "intents": intents, "promises": promises}
+    return Outcome(report.as_json() | more, summary)
+
+
+def _earlier_report(job: Job, design: Design) -> Report:
+    """A merged design that can no longer be checked must not stop the change that mends it."""
+    try:
+        return job.report(design)
+    except InputError:
+        return Report(())
+
+
+def _intents(job: Job, old: Design, new: Design) -> list[dict[str, Any]]:
+    earlier = {intent.name: intent for intent in old.intents}
+    proofs = []
+    for intent in new.intents:
+        proof = engine.prove(job.network(new), intent)
+        before = engine.prove(job.network(old), earlier[intent.name]).status if intent.name in earlier else None
+        proofs.append({"name": intent.name, **proof.as_json(), "before": before})
+    return proofs
+
+
+def _added(design: Design, path: str, change: str) -> Any:
+    resource = resource_at(design, path) if change == "added" else None
+    return to_data(resource) if isinstance(resource, Model) else resource
+
+
+def _health(report: Report) -> dict[str, int]:
+    counts = Counter(finding.severity for finding in report.findings if not finding.waived)
+    return {severity.value: counts[severity] for severity in Severity}

@@ -1,0 +1,85 @@
+"""What a job is given. Compiled networks and their findings stay warm for the jobs that follow."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from datetime import date
+
+from studio import engine
+from studio.checks import Report, check_design
+from studio.design import Design
+from studio.projects.parts import Fetch, unpack
+from worker.orders import Order, Progress
+
+WARM_NETWORKS = 6
+
+
+@dataclass
+class _Compiled:
+    network: "engine.Network"
+    reports: dict[date, Report] = field(default_factory=dict)
+
+
+_tags: dict[str, "engine.ServiceTags"] = {}
+# By the identity of the design, which the network keeps alive, and the digest of the tags.
+_compiled: OrderedDict[tuple[int, str | None], _Compiled] = OrderedDict()
+
+
+class Job:
+    def __init__(self, order: Order, fetch: Fetch, progress: Progress) -> None:
+        self.order, self.params, self.progress, self._fetch = order, order.params, progress, fetch
+
+    @property
+    def design(self) -> Design:
+        return self._side("revision")
+
+    @property
+    def base(self) -> Design:
+        return self._side("base")
+
+    @property
+    def other(self) -> Design:
+        return self._side("other")
+
+    @property
+    def tags(self) -> "engine.ServiceTags | None":
+        if (digest := self.order.tags) is None:
+            return None
+        if digest not in _tags:
+            _tags.clear()
+            _tags[digest] = engine.ServiceTags.read(self._fetch([digest])[digest].encode(), "the uploaded list")
+        return _tags[digest]
+
+    def network(self, design: Design | None = None) -> "engine.Network":
+        return self._compile(design or self.design).network
+
+    def report(self, design: Design) -> Report:
+        compiled, today = self._compile(design), self.order.today
+        if today in compiled.reports:
+            return compiled.reports[today]
+        report = check_design(design, network=compiled.network, today=today)
+        if is_complete(report):
+            compiled.reports[today] = report
+        else:
+            forget_networks()
+        return report
+
+    def _side(self, name: str) -> Design:
+        return unpack(self.order.roots[name], self._fetch).design
+
+    def _compile(self, design: Design) -> _Compiled:
+        key = (id(design), self.order.tags)
+        if key not in _compiled:
+            _compiled[key] = _Compiled(engine.Network(design, self.tags))
+        _compiled.move_to_end(key)
+        while len(_compiled) > WARM_NETWORKS:
+            _compiled.popitem(last=False)
+        return _compiled[key]
+
+
+def is_complete(report: Report) -> bool:
+    return not any(finding.check == "check-undecided" for finding in report.findings)
+
+
+def forget_networks() -> None:
+    """An engine that has given up is spent."""
+    _compiled.clear()

@@ -1,0 +1,168 @@
+"""Runs jobs in child processes, which can be killed. They live on between jobs, and keep what they have compiled."""
+
+import atexit
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from typing import Any, Protocol
+
+import psutil
+from django.conf import settings
+
+from studio.design.errors import InputError, UndecidedError
+from studio.design.files import MIB
+from studio.projects.parts import Fetch
+from worker.orders import ChildLostError, JobFaultError, Order, Outcome
+
+LOOK_SECONDS = 0.1
+# A child reads what users upload, so it inherits none of the server's secrets.
+_INHERITED = (
+    *("PATH", "HOME", "LANG", "LC_", "TMP", "TEMP", "SYSTEMROOT", "USERPROFILE", "PYTHON", "DOTNET_", "LD_"),
+    "VNET_STUDIO_ENGINE_",
+)
+
+
+class Watch(Protocol):
+    seconds: int
+
+    def progress(self, percent: int, step: str) -> None: ...
+
+    def pulse(self) -> None:
+        """Called often while a job runs. It raises to stop the job."""
+
+
+class Child:
+    def __init__(self) -> None:
+        environment = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "worker.child"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        )
+        self.roots: deque[str] = deque(maxlen=8)
+        self._messages: queue.Queue[tuple[str, Any]] = queue.Queue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def perform(self, order: Order, fetch: Fetch, watch: Watch) -> Outcome:
+        deadline = time.monotonic() + watch.seconds
+        self.roots.extend(order.roots.values())
+        self._send(order)
+        while True:
+            try:
+                kind, content = self._messages.get(timeout=LOOK_SECONDS)
+            except queue.Empty:
+                kind, content = "", None
+            match kind:
+                case "outcome":
+                    assert isinstance(content, Outcome)
+                    return content
+                case "fetch":
+                    self._send(fetch(content))
+                case "progress":
+                    watch.progress(*content)
+                case "invalid":
+                    raise InputError(*content)
+                case "undecided":
+                    raise UndecidedError(content)
+                case "fault":
+                    raise JobFaultError(content)
+                case "ended":
+                    raise ChildLostError
+                case _ if self.memory() > settings.RUN_MEMORY_BYTES:
+                    raise UndecidedError(f"It needed more than its {settings.RUN_MEMORY_BYTES // MIB:,} MiB of memory.")
+            if time.monotonic() > deadline:
+                raise UndecidedError(f"It needed more than its {watch.seconds} seconds.")
+            watch.pulse()
+
+    def memory(self) -> int:
+        total = 0
+        for process in self._family():
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+        return total
+
+    def kill(self) -> None:
+        for process in self._family():
+            with suppress(psutil.Error):
+                process.kill()
+        self.process.wait()
+        assert self.process.stdin is not None
+        with suppress(OSError):
+            self.process.stdin.close()
+
+    def _family(self) -> list[psutil.Process]:
+        """With the programs that it started, such as Bicep."""
+        with suppress(psutil.Error):
+            if self.process.poll() is None:
+                return [(own := psutil.Process(self.process.pid)), *own.children(recursive=True)]
+        return []
+
+    def _send(self, message: object) -> None:
+        assert self.process.stdin is not None
+        try:
+            self.process.stdin.write(pickle.dumps(message))
+            self.process.stdin.flush()
+        except OSError:
+            raise ChildLostError from None
+
+    def _listen(self) -> None:
+        assert self.process.stdout is not None
+        try:
+            with self.process.stdout as pipe, suppress(EOFError, OSError, pickle.UnpicklingError):
+                while True:
+                    self._messages.put(pickle.load(pipe))
+        finally:
+            self._messages.put(("ended", None))
+
+
+_lock = threading.Lock()
+_idle: list[Child] = []
+
+
+def supervised(order: Order, fetch: Fetch, watch: Watch) -> Outcome:
+    child, is_sound = _take(order), False
+    try:
+        outcome = child.perform(order, fetch, watch)
+        is_sound = True
+        return outcome
+    except InputError:
+        is_sound = True
+        raise
+    finally:
+        # What one job left in memory must not count against the next.
+        if is_sound and child.memory() < settings.RUN_MEMORY_BYTES * 0.6:
+            with _lock:
+                _idle.append(child)
+        else:
+            child.kill()
+
+
+def start_child() -> None:
+    """So that the first question does not wait for one to start."""
+    with _lock:
+        _idle.append(Child())
+
+
+@atexit.register
+def stop_children() -> None:
+    with _lock:
+        while _idle:
+            _idle.pop().kill()
+
+
+def _take(order: Order) -> Child:
+    """The idle child that has the most of these designs compiled; of equals, the one that was used last."""
+    with _lock:
+        _idle[:] = [child for child in _idle if child.process.poll() is None]
+        if not _idle:
+            return Child()
+        child = max(reversed(_idle), key=lambda idle: sum(root in idle.roots for root in order.roots.values()))
+        _idle.remove(child)
+        return child
