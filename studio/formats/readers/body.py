@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from studio.design.errors import quoted
-from studio.formats.readers.unknowns import DOUBT, is_unknown, why_unknown
+from studio.formats.readers.unknowns import DOUBT, ELSEWHERE, is_unknown, why_unknown
 
 # Writable keys beside `properties`.
 OUTER = ("sku", "zones", "kind", "identity", "extendedlocation")
@@ -15,7 +15,7 @@ _ENVELOPE = frozenset(
     (
         *(*OUTER, DOUBT, "id", "name", "type", "location", "tags", "tag", "etag", "apiversion", "systemdata"),
         *("resourcegroup", "resourcegroupname", "subscriptionid", "tenantid", "managedby", "plan", "dependson"),
-        *("comments", "condition", "resources"),
+        *("comments", "condition", "resources", ELSEWHERE),
     )
 )
 

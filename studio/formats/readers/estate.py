@@ -69,6 +69,8 @@ class Estate:
         self.not_read = not_read
         self.learned_routes = {key.lower(): scrub_secrets(routes) for key, routes in (learned_routes or {}).items()}
         self.manifests: list[tuple[str, dict[str, Any]]] = []
+        self.attachments: list[tuple[str, str]] = []  # The ids of a subnet, and of the NSG that Azure says it has.
+        self._fallbacks: list[tuple[dict[str, Any], str]] = []
         self.read: Counter[str] = Counter()
         self.skipped: set[Skipped] = set()
         self._by_name: dict[tuple[str, str], dict[tuple[str, str], Found]] = defaultdict(dict)
@@ -93,6 +95,10 @@ class Estate:
                 self._replace(earlier, found)
             self._by_name[resource.identity[:2]][resource.identity[2:]] = found
 
+    def add_if_absent(self, raw: dict[str, Any], origin: str) -> None:
+        """For a lesser account of a resource, which any other input's outranks."""
+        self._fallbacks.append((raw, origin))
+
     def _replace(self, earlier: Found, later: Found) -> None:
         self.skip(later.what, f"it is given more than once, with differences; the last, in {later.origin}, is used")
         for key in ("subnets", "virtualNetworkPeerings") if later.declared else ():
@@ -101,6 +107,9 @@ class Estate:
 
     def settle(self) -> None:
         """Puts children into their parents. Call it once, after the last `add`."""
+        for raw, origin in self._fallbacks:
+            if not (resource := _identify(raw)) or not self.find(resource, origin):
+                self.add(raw, origin)
         for found in self._all():
             self.read[TYPES[found.id.kind]] += not found.partial
             if found.id.kind in CHILD_KINDS:

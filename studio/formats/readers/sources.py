@@ -10,6 +10,7 @@ from studio.design.documents import parse_document, parse_documents
 from studio.design.files import decode_text, refuse_oversized, unpacked
 from studio.formats.design_files import is_design
 from studio.formats.readers import kinds
+from studio.formats.readers.answers import read_answer
 from studio.formats.readers.archives import ZIP_MARK, opened
 from studio.formats.readers.body import listed
 from studio.formats.readers.estate import Estate
@@ -130,8 +131,10 @@ class _Sources:
                 self._manifest(document, name)
             elif is_design(document):
                 self.designs.append((parse_document(text, name), Source(name, text)))
-            elif not read_resource_json(document, name, self.estate):
-                self._passed.append((name, "it is not of a kind that can be imported"))
+            elif not (read_resource_json(document, name, self.estate) or read_answer(document, name, self.estate)):
+                self._passed.append(
+                    (name, "it holds no Azure resource with an id or a type, and is no template or plan")
+                )
 
     def _manifest(self, document: dict[str, Any], name: str) -> None:
         if document["kind"].endswith("List"):

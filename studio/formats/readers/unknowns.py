@@ -8,6 +8,8 @@ from studio.formats.readers.secrets import SECRET
 
 # A resource body with this key is only partly known, or may not exist. The value says why.
 DOUBT = "$unknown"
+# A resource body with this key is only looked up by the input, and is deployed by something else.
+ELSEWHERE = "$elsewhere"
 
 MARK = re.compile(r"<unknown: ([^<>]*)>")
 _ADDRESS = re.compile(r"<unknown: the address that Azure gives to (\w+) ([^<>]*)>")

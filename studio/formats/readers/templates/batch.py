@@ -114,9 +114,9 @@ class Batch:
 
     def _account(self) -> None:
         for source in self.compiler.sources.values():
-            for module in source.registry_modules:
+            for symbol, address in source.registry_modules.items():
                 why = "registry modules are never fetched; whatever it deploys is missing from the design"
-                self.estate.skip(f"{module} of {source.name}", why)
+                self.estate.skip(f"module {symbol} ({address}) of {source.name}", why)
         for parameters in self._parameters:
             if not parameters.is_used:
                 self.estate.skip(parameters.name, "it is a parameter file that no template of the input was given")

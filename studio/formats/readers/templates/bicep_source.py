@@ -53,7 +53,7 @@ class BicepSource:
     links: list[Link] = field(default_factory=list)
     using: Link | None = None
     is_parameters: bool = False
-    registry_modules: list[str] = field(default_factory=list)
+    registry_modules: dict[str, str] = field(default_factory=dict)  # Their addresses, by their symbols.
     _edits: list[tuple[int, int, str]] = field(default_factory=list)
 
     def refusal(self, cause: str, position: int) -> InputError:
@@ -112,7 +112,22 @@ def scan(name: str, text: str) -> BicepSource:
             if position == 0 or "\n" in text[code[position - 1].end : token.start]:
                 raise source.refusal("Bicep extensions are never fetched; import the compiled template", token.start)
         source.is_parameters |= token.text == "using" and token.depth == 0 and following.text[:1] in ("'", "n")
+    _remove_dependencies(source, code)
     return source
+
+
+def _remove_dependencies(source: BicepSource, code: list[Token]) -> None:
+    """Nothing can depend on the variable that stands for a registry module."""
+    start, is_affected = None, False
+    for position, token in enumerate(code if source.registry_modules else ()):
+        if start is None:
+            if token.text == "[" and [t.text for t in code[position - 2 : position]] == ["dependsOn", ":"]:
+                start, is_affected = token, False
+        elif token.depth > start.depth:
+            is_affected |= token.text in source.registry_modules
+        else:
+            source._edits += [(start.start, token.end, "[]")] if is_affected else []
+            start = None
 
 
 def _link(source: BicepSource, token: Token, *, is_code: bool) -> Link:
@@ -143,7 +158,7 @@ def _remove_module(source: BicepSource, tokens: list[Token], start: Token, symbo
                 break
     value = unknown(f"{symbol} is a registry module and was not read")
     source._edits.append((tokens[first].start, tokens[last].end, f"var {symbol} = any(string('{value}'))"))
-    source.registry_modules.append(f"module {symbol} ({address})")
+    source.registry_modules[symbol] = address
     return tokens[last].end
 
 

@@ -15,6 +15,7 @@ def translate(estate: Estate) -> Design:
         hosts.public_ips,
         hosts.asgs,
         vnets.vnets,
+        vnets.attachments,
         vnets.peerings,
         vnets.nat_gateways,
         hosts.reserve_stated_addresses,

@@ -10,7 +10,7 @@ from studio.formats.readers.body import Body
 from studio.formats.readers.estate import ADMIN_COLLECTION, AKS, Estate, Found, describe
 from studio.formats.readers.ids import ResourceId, id_of
 from studio.formats.readers.translate.leftovers import leftovers
-from studio.formats.readers.unknowns import SOME_GROUP, SOME_SUBSCRIPTION, address_owner, is_unknown, label
+from studio.formats.readers.unknowns import ELSEWHERE, SOME_GROUP, SOME_SUBSCRIPTION, address_owner, is_unknown, label
 
 Data = dict[str, Any]
 
@@ -52,6 +52,8 @@ def add_doubt(data: Data, why: str) -> None:
 def completed(data: Data, body: Body, kind: str = "") -> Data:
     """Adds what the body has left, and what was in doubt."""
     add_doubt(data, body.why())
+    if body.envelope(ELSEWHERE):
+        data["existing"] = True
     if rest := leftovers(body, kind):
         data["azure"] = rest
     return data

@@ -5,6 +5,7 @@ from typing import Any
 
 from studio.design import Design, InputError, Problem, design_from_data
 from studio.design.paths import SECTIONS
+from studio.design.paths import resources as resources_in
 from studio.formats.readers.translate.context import UNSEEN, Data, Translation, add_doubt
 
 MAX_REPAIRS = 30
@@ -21,11 +22,19 @@ def finished(work: Translation) -> Design:
         data |= _hoisted(resources, field)
     for _ in range(MAX_REPAIRS):
         try:
-            return design_from_data(data)
+            return _accounted(work, design_from_data(data))
         except InputError as error:
             for problem in reversed(error.problems):
                 _set_aside(work, data, problem)
     return design_from_data(data)
+
+
+def _accounted(work: Translation, design: Design) -> Design:
+    """Lists what is only partly known. Stand-ins are listed as they are made."""
+    for path, resource in resources_in(design):
+        if (why := getattr(resource, "unknown", "")) and not why.startswith(UNSEEN) and not path.startswith("sites/"):
+            work.estate.skip(f"part of {path}", why)
+    return design
 
 
 def _one_spelling(resources: list[Data]) -> None:

@@ -33,6 +33,12 @@ def vnets(work: Translation) -> None:
         completed(data, body, "virtualNetworks")
 
 
+def attachments(work: Translation) -> None:
+    for subnet, nsg in work.estate.attachments:
+        data = work.subnet_data(work.subnet(subnet))
+        data["nsg"] = data.get("nsg") or work.refer(nsg, "networkSecurityGroups")
+
+
 def _subnet(work: Translation, vnet: Found, body: Body) -> Data:
     version = str(vnet.body.envelope("apiversion") or "")
     is_private = vnet.declared and not is_unknown(version) and version >= PRIVATE_BY_DEFAULT

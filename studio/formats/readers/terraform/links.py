@@ -1,0 +1,159 @@
+"""Follows a plan's references, since the ids and addresses of new resources are known only after apply.
+
+A plan lists what each expression refers to, but not the expression. So a reference counts only where it can mean
+one thing, and a choice among several that rests on matching keys is marked as inferred.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from studio.design.errors import InputError
+from studio.formats.readers.body import listed, member
+from studio.formats.readers.terraform.instances import Instance, Key, Module, Step, is_subscript, mark_at, steps_of
+
+MAX_HOPS = 40
+MAX_STEPS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Target:
+    instance: Instance | None  # None for a local value, which a plan does not describe.
+    path: tuple[Step, ...] = ()
+    keys: tuple[Step, ...] = ()  # The subscripts that were applied on the way to it.
+
+
+@dataclass(frozen=True)
+class _Place:
+    module: Module
+    key: Step | None = None  # Of the resource or the module call that holds the expression.
+    for_each: Any = None
+    hops: int = 0
+
+
+class Links:
+    def __init__(self, plan: dict[str, Any], instances: list[Instance]) -> None:
+        self._root = member(plan, "configuration", "root_module")
+        self._variables = plan.get("variables")
+        self._instances: dict[tuple[Module, bool, str, str], list[Instance]] = defaultdict(list)
+        self._calls: dict[tuple[Module, str], dict[Step | None, None]] = defaultdict(dict)
+        self._declarations: dict[int, dict[tuple[bool, str, str], Any]] = {}
+        self._steps_left = MAX_STEPS
+        for instance in instances:
+            self._instances[instance.module, instance.is_data, instance.type, instance.name].append(instance)
+            for depth, (name, key) in enumerate(instance.module):
+                self._calls[instance.module[:depth], name][key] = None
+
+    def declaration(self, instance: Instance) -> Any:
+        module = self._module(instance.module)
+        if id(module) not in self._declarations:
+            self._declarations[id(module)] = {
+                (member(one, "mode") == "data", str(member(one, "type")), str(member(one, "name"))): one
+                for one in listed(member(module, "resources"))
+            }
+        return self._declarations[id(module)].get((instance.is_data, instance.type, instance.name))
+
+    def targets(self, instance: Instance, expression: Any) -> list[Target]:
+        for_each = member(self.declaration(instance), "for_each_expression")
+        return self._follow(expression, _Place(instance.module, instance.key, for_each), ())
+
+    def _module(self, path: Module) -> Any:
+        module = self._root
+        for name, _ in path:
+            module = member(module, "module_calls", name, "module")
+        return module
+
+    def _caller(self, place: _Place, variable: Step) -> tuple[Any, _Place]:
+        """The expression that a module's variable is given, and where it stands."""
+        name, key = place.module[-1]
+        call = member(self._module(place.module[:-1]), "module_calls", name)
+        outer = _Place(place.module[:-1], key, member(call, "for_each_expression"), place.hops + 1)
+        return member(call, "expressions", str(variable)), outer
+
+    def _follow(self, expression: Any, place: _Place, rest: tuple[Step, ...]) -> list[Target]:
+        references = _references(expression)
+        self._steps_left -= 5 + 5 * len(references)
+        if self._steps_left < 0:
+            raise InputError.of(f"has references that take more than {MAX_STEPS:,} steps to follow")
+        if place.hops > MAX_HOPS:
+            return [Target(None)]
+        # In `azurerm_subnet.all[each.key].id`, the plan shows `azurerm_subnet.all` and `each.key`.
+        subscripts = [value for steps in references if isinstance(value := self._constant(steps, place), str | int)]
+        found = []
+        for steps in references:
+            targets = self._reference([*steps, *rest], place)
+            self._steps_left -= len(targets)
+            found += [replace(target, keys=(*target.keys, *subscripts)) for target in targets]
+        return found
+
+    def _reference(self, steps: list[Step], place: _Place) -> list[Target]:
+        match steps:
+            case ["local", *_]:
+                return [Target(None)]
+            case ["var", name, *rest] if place.module:
+                return self._follow(*self._caller(place, name), tuple(rest))
+            case ["each", "value", *rest] if place.key is not None:
+                inner = replace(place, key=None, hops=place.hops + 1)
+                return self._follow(place.for_each, inner, (Key(place.key), *rest))
+            case ["module", str(name), *rest]:
+                return self._outputs(place, name, rest)
+            case ["data", str(kind), str(name), *rest] | [str(kind), str(name), *rest]:
+                instances = self._instances.get((place.module, steps[0] == "data", kind, name), [])
+                if rest and is_subscript(rest[0]) and (exact := [one for one in instances if one.key == rest[0]]):
+                    return [Target(exact[0], tuple(rest[1:]))]
+                return [Target(instance, tuple(rest)) for instance in instances]
+        return []
+
+    def _outputs(self, place: _Place, name: str, rest: list[Step]) -> list[Target]:
+        keys = list(self._calls.get((place.module, name), {None: None}))
+        if rest and is_subscript(rest[0]) and rest[0] in keys:
+            keys, rest = [rest[0]], rest[1:]
+        found = []
+        for key in keys:
+            inner = _Place((*place.module, (name, key)), hops=place.hops + 1)
+            outputs = member(self._module(inner.module), "outputs")
+            for output, declared in outputs.items() if isinstance(outputs, dict) else ():
+                if not rest or rest[0] == output:
+                    found += self._follow(member(declared, "expression"), inner, tuple(rest[1:]))
+        return found
+
+    def _constant(self, steps: list[Step], place: _Place) -> Any:
+        """The value of a loop's key or of a variable, where the plan shows it."""
+        match steps:
+            case ["each", "key"] | ["count", "index"]:
+                return place.key
+            case ["each", "value", *rest] if place.key is not None:
+                whole = self._constant_of(place.for_each, replace(place, key=None, hops=place.hops + 1))
+                return _at(whole, [place.key, *rest]) if isinstance(whole, dict) else None if rest else place.key
+            case ["var", name, *rest] if place.module:
+                return _at(self._constant_of(*self._caller(place, name)), rest)
+            case ["var", name, *rest]:
+                return _at(member(self._variables, str(name), "value"), rest)
+        return None
+
+    def _constant_of(self, expression: Any, place: _Place) -> Any:
+        if len(references := _references(expression)) == 1 and place.hops < MAX_HOPS:
+            return self._constant(references[0], place)
+        return member(expression, "constant_value")
+
+
+def by_key(targets: list[Target]) -> list[Target]:
+    """Those whose own key or name, or whose module's key, is a subscript that was applied to them."""
+
+    def names(instance: Instance) -> set[Step | None]:
+        return {instance.name if instance.key is None else instance.key, *(key for _, key in instance.module[-1:])}
+
+    return [t for t in targets if t.instance and not names(t.instance).isdisjoint((*t.keys, *t.path[:2]))]
+
+
+def _references(expression: Any) -> list[list[Step]]:
+    """A plan follows each reference with its shorter forms."""
+    listing = [steps_of(str(text)) for text in listed(member(expression, "references"))]
+    return [steps for last, steps in pairwise([[], *listing]) if last[: len(steps)] != steps or last == steps]
+
+
+def _at(value: Any, path: list[Step]) -> Any:
+    for step in path:
+        value = mark_at(value, step)
+    return value
