@@ -1,0 +1,1 @@
+"""Measures speed and memory on seeded inputs. Run `python -m benchmarks --help`."""
