@@ -9,6 +9,8 @@ from django.core.files.uploadedfile import UploadedFile
 from frontend.markup import with_code
 from studio.design import InputError
 from studio.design.errors import MOST_PROBLEMS_SHOWN
+from studio.design.files import refuse_oversized
+from studio.projects.uploads import Files
 
 
 class Form(forms.Form):
@@ -34,6 +36,11 @@ class FilesField(forms.FileField):
     def clean(self, data: Any, initial: Any = None) -> Sequence[UploadedFile]:
         clean_one = super().clean
         return [file for each in data or [None] if (file := clean_one(each, initial))]
+
+
+def uploaded(files: Sequence[UploadedFile]) -> Files:
+    refuse_oversized(sum(file.size or 0 for file in files), "The upload")
+    return [(file.name or "", file.read()) for file in files]
 
 
 def lines(rows: int = 3, **attrs: str) -> forms.Textarea:

@@ -1,7 +1,7 @@
 """Small pieces of HTML that templates and table cells share. Each escapes what it is given."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import cache
 
@@ -10,6 +10,8 @@ from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince
 from lucide.templatetags.lucide import lucide
+
+from studio.checks.wording import counted
 
 _TONES = {
     "good": "allow allowed alwaysallow added approved success succeeded holds proved passed cured resolved",
@@ -95,3 +97,15 @@ def when(moment: datetime | None) -> SafeString:
         text = f"{moment:%Y-%m-%d}"
     exact = f"{moment:%Y-%m-%d %H:%M:%S %Z}"
     return format_html('<time class="nowrap" datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, text)
+
+
+def avatar(person: object) -> SafeString:
+    initials = "".join(word[0] for word in str(person).split()[:2])
+    return format_html('<span class="avatar" aria-hidden="true">{}</span>', initials)
+
+
+def health(counts: Mapping[str, int]) -> SafeString:
+    """Errors and warnings, counted. With no counts at all, nothing has been checked."""
+    marks = [badge(severity, counted(counts[severity], severity)) for severity in ("error", "warning") if counts.get(severity)]
+    marks = marks or [badge("good", "No errors") if counts else badge("plain", "Not checked")]
+    return format_html_join(" ", "{}", ((mark,) for mark in marks))

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.core.paginator import Page, Paginator
 from django.db.models import Q, QuerySet
-from django.http import QueryDict
+from django.http import HttpRequest
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
@@ -52,6 +52,7 @@ class Table:
     hint: str = "Filter"
     filters: Sequence[tuple[Filter, str]] = ()
     choices: Sequence[tuple[Column, bool]] = field(default_factory=list)
+    draw_row: Callable[["Table", Any], SafeString] | None = None  # For a row that is more than its cells.
 
     def headings(self) -> Iterable[tuple[Column, str, str]]:
         """Each column, its present order, and the order that a click asks for."""
@@ -61,11 +62,12 @@ class Table:
             yield column, order, following if column.order and self.sort is not None else ""
 
     def body(self) -> SafeString:
-        return format_html_join("", "<tr>{}</tr>", ((self._cells(row),) for row in self.page))
+        draw = self.draw_row or Table.plain_row
+        return format_html_join("", "{}", ((draw(self, row),) for row in self.page))
 
-    def _cells(self, row: Any) -> SafeString:
-        cells = ((column.style, column.cell(row)) for column in self.columns)
-        return format_html_join("", "{}", ((_cell(style, content),) for style, content in cells))
+    def plain_row(self, row: Any, style: str = "") -> SafeString:
+        cells = ((_cell(column.style, column.cell(row)),) for column in self.columns)
+        return format_html('<tr class="{}">{}</tr>', style, format_html_join("", "{}", cells))
 
 
 def _cell(style: str, content: object) -> SafeString:
@@ -78,6 +80,16 @@ def natural(text: object) -> list[Any]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", str(text).lower()))]
 
 
+def paged(request: HttpRequest, rows: Rows, size: int = PAGE_SIZE, key: str = "page") -> Page[Any]:
+    """`key` tells apart the lists of one page in its address."""
+    page = Paginator(rows, size).get_page(request.GET.get(key))
+    query = request.GET.copy()
+    for name, step in (("previous_url", -1), ("next_url", 1)):
+        query[key] = str(page.number + step)
+        setattr(page, name, f"?{query.urlencode()}")
+    return page
+
+
 def whole_table(noun: str, columns: Sequence[Column], rows: Sequence[Any]) -> Table:
     """Every row as it is, for a table that shares its page with others."""
     shown = [column for column in columns if not column.optional]
@@ -85,7 +97,7 @@ def whole_table(noun: str, columns: Sequence[Column], rows: Sequence[Any]) -> Ta
 
 
 def table(
-    asked: QueryDict,
+    request: HttpRequest,
     noun: str,
     columns: Sequence[Column],
     rows: Rows,
@@ -95,6 +107,7 @@ def table(
     hint: str = "Filter",
 ) -> Table:
     """`search` tests a list's row against one lower-case word, or names a queryset's fields."""
+    asked = request.GET
     query, sort = asked.get("q", "").replace("\0", "").strip()[:200], asked.get("sort", "")
     chosen = [(each, value if (value := asked.get(each.key, "")) in each.values else "") for each in filters]
     for word in query.lower().split():
@@ -103,7 +116,7 @@ def table(
         rows = _filtered(rows, each.of, value) if value else rows
     if order := next((column.order for column in columns if column.key == sort.removeprefix("-")), None):
         rows = _sorted(rows, order, descending=sort.startswith("-"))
-    page = Paginator(rows, PAGE_SIZE).get_page(asked.get("page"))
+    page = paged(request, rows)
 
     wanted = set(asked.getlist("column")) or {column.key for column in columns if not column.optional}
     shown = [column for column in columns if column.key in wanted or column is columns[0] or not column.label]

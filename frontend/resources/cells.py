@@ -8,7 +8,7 @@ from typing import Any
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from frontend.markup import NOTHING, badge, code, icon, joined, link, words
+from frontend.markup import NOTHING, badge, code, health, icon, joined, link, words
 from frontend.resources.kinds import ADDRESS_FIELDS, KINDS, REFERENCES, model_of, parts_of, shape, short_name
 from frontend.scope import Scope
 from frontend.tables import Column, natural
@@ -100,9 +100,7 @@ def name_cell(scope: Scope, path: str, resource: Model, name: str) -> SafeString
 
 
 def findings_cell(scope: Scope, row: Row) -> SafeString:
-    counts = scope.finding_counts.get(row[0], {})
-    marks = [badge(severity, f"{count} {severity}{'s' * (count > 1)}") for severity, count in sorted(counts.items())]
-    return format_html("{} " * len(marks), *marks) if marks else NOTHING
+    return health(counts) if (counts := scope.finding_counts.get(row[0])) else NOTHING
 
 
 def columns_of(scope: Scope, kind: str, *, full_names: bool = False) -> list[Column]:

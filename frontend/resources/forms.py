@@ -141,14 +141,14 @@ class ModelForm(Form):
             self.fields["name"].label, self.fields["name"].help_text = "Name in Azure", "Only where it differs."
         self.order_fields([*(name for name in self.fields if name != "description"), "description"])
 
-    def _is_seldom_used(self, name: str) -> bool:
+    def is_seldom_used(self, name: str) -> bool:
         return name in SELDOM_USED and not (name == "name" and self.has_own_name)
 
     def main_fields(self) -> Iterator[forms.BoundField]:
-        return (field for field in self.visible_fields() if not self._is_seldom_used(field.name))
+        return (field for field in self.visible_fields() if not self.is_seldom_used(field.name))
 
     def other_fields(self) -> list[forms.BoundField]:
-        return [field for field in self.visible_fields() if self._is_seldom_used(field.name)]
+        return [field for field in self.visible_fields() if self.is_seldom_used(field.name)]
 
     def others_need_a_look(self) -> bool:
         return any(field.errors for field in self.other_fields())

@@ -1,16 +1,57 @@
-"""The template side of `frontend.markup`."""
+"""What templates can call."""
+
+from typing import Any
 
 from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
-from frontend import markup
+from frontend import markup, navigation
+from frontend.resources.cells import resource_link
+from frontend.scope import Scope
+from studio.projects.access import Actor
+from studio.projects.models import Run
+from studio.reviews.notifications import list_notifications
 
 register = template.Library()
 
-register.simple_tag(markup.icon)
-register.simple_tag(markup.badge)
-register.simple_tag(markup.status_icon)
-register.filter(markup.tone)
-register.filter(markup.words)
-register.filter(markup.when)
-register.filter(markup.with_code)
-register.filter(markup.codes)
+for tag in (markup.icon, markup.badge, markup.status_icon, markup.avatar, markup.health, resource_link):
+    register.simple_tag(tag)
+for function in (markup.tone, markup.words, markup.when, markup.with_code, markup.codes):
+    register.filter(function)
+
+
+@register.simple_tag
+def href(scope: Scope, path: str, page: str = "resources") -> str:
+    return scope.href(path, page)
+
+
+@register.simple_tag(takes_context=True)
+def region(context: Any, name: str, url: str = "") -> SafeString:
+    """The attributes of an element that is fetched again when a run inside it succeeds."""
+    attributes = 'id="{0}" hx-get="{1}" hx-select="#{0}" hx-swap="outerHTML" hx-trigger="run-finished consume" hx-sync="this:replace"'
+    return format_html(attributes, name, url or context.request.get_full_path())
+
+
+@register.filter
+def patience(run: Run) -> int:
+    """Milliseconds until the next poll. Most runs end at once, and the rest need not be asked often."""
+    return int(min(max((timezone.now() - run.created_at).total_seconds() * 150, 60), 1500))
+
+
+@register.simple_tag(takes_context=True, name="navigation")
+def side_bar(context: Any) -> navigation.Groups:
+    if scope := context.get("scope"):
+        return navigation.project_links(context.request.path, scope)
+    return navigation.site_links(context.request.path, is_operator=context.request.user.is_operator)
+
+
+@register.simple_tag(takes_context=True)
+def settings_tabs(context: Any) -> list[navigation.Link]:
+    return navigation.settings_links(context.request.path, context["scope"])
+
+
+@register.simple_tag(takes_context=True)
+def unread_count(context: Any) -> int:
+    return list_notifications(actor=Actor(context.request.user)).filter(read_at=None).count()

@@ -9,6 +9,8 @@ const actions = {
     document.cookie = `theme=${root.dataset.theme}; path=/; max-age=31536000; samesite=lax`;
   },
   print: () => window.print(),
+  back: () => history.back(),
+  reload: () => location.reload(),
   async copy(button) {
     const text = button.dataset.text ?? location.href;
     try {

@@ -1,0 +1,85 @@
+"""Moves a rule among its neighbours, and chooses priorities."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from frontend.resources.kinds import entries
+from studio.design import Design, InputError
+from studio.design.paths import ORDERED
+from studio.design.security import PrioritisedRule, band_range
+
+STEP = 10
+CATCH_ALL = ("Any",)
+
+
+class Ladder:
+    """One direction of a collection of rules: which priorities are taken, and which are not ours to take."""
+
+    def __init__(self, design: Design, collection: str, direction: str) -> None:
+        section, key, _ = collection.split("/")
+        holder = getattr(design, section)[key]
+        self.collection = collection
+        self.own = {rule.name for rule in holder.rules if not getattr(rule, "owner", None)}
+        every = design.custom_rules(key) if section == "nsgs" else holder.rules
+        self.rules = sorted((rule for rule in every if rule.direction == direction), key=lambda rule: rule.priority)
+        usable: Iterable[int] = range(1 if section == "admin_rules" else 100, 4097)
+        barred: set[int] = set()
+        if section == "nsgs":
+            bands = (holder.policy_priorities, *(design.rule_sets[name].reserved_priorities for name in holder.rule_sets))
+            barred = {priority for band in bands for priority in usable if priority in band_range(band)}
+        elif section == "rule_sets":
+            usable = [each for each in usable if each in band_range(holder.reserved_priorities)] or usable
+            users = (nsg for nsg, each in design.nsgs.items() if key in each.rule_sets)
+            others = (rule for nsg in users for rule in design.custom_rules(nsg) if rule not in holder.rules)
+            barred = {rule.priority for rule in others if rule.direction == direction}
+        self.usable = [priority for priority in usable if priority not in barred]
+
+    def next_priority(self, taken: Iterable[int] = ()) -> int:
+        """For a new rule: after the others, but ahead of a closing rule that takes all traffic."""
+        closing = next((rule.priority for rule in self.rules if _takes_everything(rule)), 4097)
+        before = [each for each in (*(rule.priority for rule in self.rules), *taken) if each < closing]
+        free = self._free(max(before, default=0), closing)
+        if not free:
+            raise InputError.of("give one: none is free after the last rule", place=f"{self.collection}/priority")
+        return next((priority for priority in free if priority % STEP == 0), free[0])
+
+    def moved(self, name: str, places: int) -> dict[str, int]:
+        """New priorities, by rule. Neighbours shift only where there is no gap."""
+        index = next(index for index, rule in enumerate(self.rules) if rule.name == name)
+        others, target = [rule for rule in self.rules if rule.name != name], index + places
+        if not 0 <= target <= len(others):
+            raise InputError.of(f"{name} is already the {'first' if places < 0 else 'last'} of its direction")
+        low = others[target - 1].priority if target else 0
+        high = others[target].priority if target < len(others) else 4097
+        if free := self._free(low, high):
+            round_ones = [priority for priority in free if priority % STEP == 0]
+            nearest = round_ones[-1 if places < 0 else 0] if round_ones else free[len(free) // 2]
+            return {name: nearest}
+        passed = self.rules[min(index, target) : max(index, target) + 1]
+        if fixed := next((rule for rule in passed if rule.name not in self.own), None):
+            raise InputError.of(f"no priority that you may use is free on the other side of {fixed.name}")
+        rotated = [*passed[-1:], *passed[:-1]] if places < 0 else [*passed[1:], *passed[:1]]
+        return {rule.name: slot.priority for rule, slot in zip(rotated, passed, strict=True)}
+
+    def _free(self, low: int, high: int) -> Sequence[int]:
+        return [priority for priority in self.usable if low < priority < high]
+
+
+def _takes_everything(rule: PrioritisedRule) -> bool:
+    return rule.protocol == "Any" and rule.source == rule.destination == rule.ports == rule.source_ports == CATCH_ALL
+
+
+def move_edits(design: Design, path: str, places: int) -> dict[str, Any]:
+    """The edits that move a rule by so many places: up, if negative."""
+    collection, _, key = path.rpartition("/")
+    rules = dict(entries(design, collection) or {})
+    if isinstance(rule := rules.get(key), PrioritisedRule):
+        priorities = Ladder(design, collection, rule.direction).moved(key, places)
+        return {f"{collection}/{name}/priority": priority for name, priority in priorities.items()}
+    if rule is None or collection.rpartition("/")[2] not in ORDERED:
+        raise InputError.of("is not a rule that can be moved", place=path)
+    target = list(rules).index(key) + places
+    others = [each for name, each in rules.items() if name != key]
+    if not 0 <= target <= len(others):
+        raise InputError.of(f"{key} is already the {'first' if places < 0 else 'last'} rule")
+    return {collection: [*others[:target], rule, *others[target:]]}

@@ -1,0 +1,1 @@
+"""Members, invitations, tokens, and the site's accounts."""

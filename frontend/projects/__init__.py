@@ -1,0 +1,1 @@
+"""The home page, and a project's own pages: overview, settings, history, sharing, releases and audit."""

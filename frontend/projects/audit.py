@@ -1,0 +1,85 @@
+"""The audit log of a project, and of the site."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.utils.html import format_html
+
+from frontend.access import BUTTON, project_page, site_page
+from frontend.markup import badge, code, joined, link
+from frontend.runs import attachment
+from frontend.scope import Scope
+from frontend.tables import Column, table
+from studio.checks.wording import counted
+from studio.projects import audit
+from studio.projects.access import Actor
+from studio.projects.models import AuditEvent
+
+LONGEST_DETAIL = 120
+
+
+def _details(event: AuditEvent) -> object:
+    def shortened(key: str, value: Any) -> str:
+        text = str(value)[:12] if key in ("revision", "base", "onto", "effect") else str(value)
+        return f"{key}: {text[:LONGEST_DETAIL]}{'…' * (len(text) > LONGEST_DETAIL)}"
+
+    shown = (shortened(key, value) for key, value in event.details.items() if value not in (None, "", [], {}))
+    return format_html('<span class="muted small typed">{}</span>', joined(shown, 3))
+
+
+def _log(request: HttpRequest, events: QuerySet[AuditEvent], scope: Scope | None) -> HttpResponse:
+    def target(event: AuditEvent) -> object:
+        is_change = scope and event.target.startswith("changes/")
+        return link(f"{scope.home}{event.target}/", event.target) if scope and is_change else event.target[:60]
+
+    def actor(event: AuditEvent) -> object:
+        return format_html("{} {}", event.actor, badge("plain", "By token")) if event.token else event.actor
+
+    columns = [
+        Column("number", "No.", lambda event: event.number, "number", "number"),
+        Column("at", "When (UTC)", lambda event: f"{event.at:%Y-%m-%d %H:%M:%S}", "at", "nowrap"),
+        Column("actor", "Who", actor, "actor"),
+        Column("action", "Did", lambda event: code(event.action), "action"),
+        Column("target", "To", target, "target"),
+        Column("details", "Details", _details),
+        Column("hash", "Hash", lambda event: code(event.hash[:16]), optional=True),
+    ]
+    shown = table(request, "events", columns, events, search=("actor", "action", "target"))
+    return render(request, "projects/audit.html", {"scope": scope, "table": shown})
+
+
+def _csv(events: QuerySet[AuditEvent], name: str) -> StreamingHttpResponse:
+    return StreamingHttpResponse(audit.csv_lines(events), headers=attachment(f"{name}-audit.csv", "text/csv; charset=utf-8"))
+
+
+@project_page()
+def log(request: HttpRequest, scope: Scope) -> HttpResponse:
+    return _log(request, audit.list_events(**scope.who), scope)
+
+
+@project_page()
+def log_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
+    return _csv(audit.list_events(**scope.who), scope.slug)
+
+
+@project_page(BUTTON)
+def verify(request: HttpRequest, scope: Scope) -> HttpResponse:
+    result = audit.verify_project(**scope.who)
+    if result.fault:
+        messages.error(request, f"The chain is broken: {result.fault}.")
+    else:
+        messages.success(request, f"The chain of {counted(result.events, 'event')} is whole. It ends in {result.last_hash}.")
+    return redirect("audit", scope.slug)
+
+
+@site_page()
+def site_log(request: HttpRequest, actor: Actor) -> HttpResponse:
+    return _log(request, audit.list_site_events(actor=actor), None)
+
+
+@site_page()
+def site_log_csv(request: HttpRequest, actor: Actor) -> StreamingHttpResponse:
+    return _csv(audit.list_site_events(actor=actor), "site")

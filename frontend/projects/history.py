@@ -1,0 +1,49 @@
+"""What has been merged, and the comparison of any two revisions."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frontend.access import BUTTON, project_page, reported
+from frontend.changes.effects import edit_list, effect_of
+from frontend.scope import Scope
+from frontend.tables import paged
+from studio.projects.access import Action
+from studio.projects.revisions import design_of, get_revision
+from studio.projects.runs import start_run
+from studio.reviews import history
+from studio.reviews.releases import list_deployments
+
+MOST_CHOICES = 200
+
+
+@project_page()
+def merges(request: HttpRequest, scope: Scope) -> HttpResponse:
+    context = {"page": paged(request, history.list_history(**scope.who)), "deployment": list_deployments(**scope.who).first()}
+    return render(request, "projects/history.html", {"scope": scope, **context})
+
+
+@project_page()
+def compare(request: HttpRequest, scope: Scope) -> HttpResponse:
+    merged = list(history.list_history(**scope.who)[:MOST_CHOICES])
+    previous = merged[0].base.hash if merged else "head"
+    old = get_revision(**scope.who, name=request.GET.get("old") or previous)
+    new = get_revision(**scope.who, name=request.GET.get("new") or "head")
+    choices = {change.head.short: f"{change.head.short}, after {change}" for change in reversed(merged)}
+    run, after = start_run(**scope.who, kind="review", revision=new, base=old), scope.of_revision(new)
+    context = {
+        "sides": [("old", "From", old), ("new", "To", new)],
+        "choices": {old.short: old.short, new.short: new.short} | choices,
+        "run": run,
+        "effect": effect_of(request, run, scope.of_revision(old), after),
+        "edits": edit_list(request, design_of(old), design_of(new)),
+        "after": after,
+    }
+    return render(request, "projects/compare.html", {"scope": scope, **context})
+
+
+@project_page(BUTTON, Action.EDIT)
+def restore(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
+    with reported(request):
+        change = history.restore_revision(**scope.who, revision=get_revision(**scope.who, name=name))
+        return redirect("change", scope.slug, change.number)
+    return redirect("history", scope.slug)

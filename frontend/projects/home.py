@@ -1,0 +1,41 @@
+"""What awaits a person, across all their projects."""
+
+from django.db.models import Count, OuterRef, Q, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frontend.access import FORM, site_page
+from frontend.tables import paged
+from studio.projects.access import Actor
+from studio.projects.models import Snapshot
+from studio.projects.projects import list_projects
+from studio.reviews import notifications
+from studio.reviews.approvals import list_awaiting_review
+from studio.reviews.changes import list_changes
+from studio.reviews.drift import list_snapshots
+from studio.reviews.models import Change
+
+MOST_LISTED = 20
+
+
+@site_page()
+def home(request: HttpRequest, actor: Actor) -> HttpResponse:
+    open_changes = Count("changes", filter=Q(changes__state__in=Change.OPEN), distinct=True)
+    projects = list_projects(actor=actor).annotate(open_changes=open_changes).order_by("name", "pk")
+    newest = Subquery(Snapshot.objects.filter(project=OuterRef("project")).values("pk")[:1])
+    context = {
+        "awaiting": paged(request, list_awaiting_review(actor=actor).order_by("updated_at"), MOST_LISTED, "awaiting"),
+        "mine": paged(request, list_changes(actor=actor).filter(editors=actor.user, state__in=Change.OPEN), MOST_LISTED, "mine"),
+        "drifted": list_snapshots(actor=actor).filter(pk=newest, drift_run__summary__drift__gt=0)[:MOST_LISTED],
+        "page": paged(request, projects),
+    }
+    return render(request, "projects/home.html", context)
+
+
+@site_page(FORM)
+def notification_list(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if request.method == "POST":
+        notifications.mark_read(actor=actor)
+        return redirect("notifications")
+    page = paged(request, notifications.list_notifications(actor=actor))
+    return render(request, "projects/notifications.html", {"page": page})

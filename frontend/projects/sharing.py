@@ -1,0 +1,88 @@
+"""Rule sets and hubs that projects lend one another."""
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frontend.access import BUTTON, FORM, errors_on, posted, project_page, reported
+from frontend.forms import Form
+from frontend.scope import Scope
+from studio.projects import sharing
+from studio.projects.access import Action, find
+from studio.reviews import pins
+from studio.reviews.changes import open_change
+
+
+class GrantForm(Form):
+    grantee = forms.CharField(label="Project", help_text="Its slug, which its own settings show.")
+    rule_set = forms.ChoiceField(required=False)
+
+    def __init__(self, request: HttpRequest, published: list[str]) -> None:
+        super().__init__(posted(request))
+        choices = [("", "This whole design, as its hub"), *((name, f"The rule set {name}") for name in published)]
+        self.fields["rule_set"] = forms.ChoiceField(required=False, label="May pin", choices=choices)
+
+
+@project_page(FORM, writes=Action.ADMINISTER)
+def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
+    published = {each.name: each for each in sharing.list_rule_sets(**scope.who)}
+    form = GrantForm(request, list(published))
+    if form.is_valid():
+        with errors_on(form):
+            sharing.create_grant(**scope.who, **form.cleaned_data)
+            messages.success(request, "That project may now pin it.")
+            return redirect("sharing", scope.slug)
+    own = dict.fromkeys((*(name for name, each in scope.design.rule_sets.items() if not each.pin), *published))
+    held = {
+        (status.pin.source_id, status.pin.version and status.pin.version.rule_set_id): status
+        for status in sharing.list_pins(**scope.who)
+    }
+    offers = [(offer, held.pop((offer.project_id, offer.rule_set_id), None)) for offer in sharing.list_offers(**scope.who)]
+    context = {
+        "form": form,
+        "rule_sets": [(name, published.get(name)) for name in own],
+        "grants": sharing.list_grants(**scope.who),
+        "offers": offers,
+        "revoked": list(held.values()),
+    }
+    return render(request, "projects/sharing.html", {"scope": scope, **context})
+
+
+@project_page(FORM, writes=Action.PUBLISH)
+def rule_set(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
+    if request.method == "POST":
+        with reported(request, "The version is published."):
+            sharing.publish_rule_set(**scope.who, name=name, notes=request.POST.get("notes", ""))
+        return redirect("rule-set", scope.slug, name)
+    context = {"scope": scope, "name": name}
+    if name not in scope.design.rule_sets or sharing.list_rule_sets(**scope.who).filter(name=name).exists():
+        versions = sharing.list_versions(**scope.who, name=name)
+        context |= {"versions": versions, "effects": pins.upgrade_effects(**scope.who, name=name)}
+    return render(request, "projects/rule_set.html", context)
+
+
+@project_page(BUTTON)
+def revoke_grant(request: HttpRequest, scope: Scope, grant_id: int) -> HttpResponse:
+    with reported(request, "The grant is revoked."):
+        sharing.revoke_grant(**scope.who, grant_id=grant_id)
+    return redirect("sharing", scope.slug)
+
+
+@project_page(BUTTON, Action.EDIT)
+def pin(request: HttpRequest, scope: Scope, grant_id: int) -> HttpResponse:
+    """Pins the newest of what is offered, in a new change."""
+    offer = find(sharing.list_offers(**scope.who), "offer", pk=grant_id)
+    source, design = offer.project.slug, scope.design
+    with reported(request), transaction.atomic():
+        change = open_change(**scope.who, title=f"Pin the newest {offer.rule_set or 'design'} of {offer.project}"[:200])
+        if offer.rule_set:
+            name = offer.rule_set.name
+            held = (key for key, each in design.rule_sets.items() if each.pin and (each.pin.project, each.pin.name) == (source, name))
+            pins.pin_rule_set(actor=scope.actor, change=change, etag=change.etag, source=source, name=name, key=next(held, ""))
+        else:
+            key = next((key for key, each in design.pins.items() if each.project == source), source if "hub" in design.pins else "hub")
+            pins.pin_hub(actor=scope.actor, change=change, etag=change.etag, source=source, key=key)
+        return redirect("change", scope.slug, change.number)
+    return redirect("sharing", scope.slug)

@@ -1,0 +1,105 @@
+"""A new project, its overview, and importing a network into it."""
+
+from django import forms
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frontend.access import FORM, errors_on, posted, project_page, site_page
+from frontend.forms import FilesField, Form, lines, uploaded
+from frontend.resources.forms import ListField
+from frontend.results import result_of
+from frontend.scope import Scope
+from studio.planning import TEMPLATES, template_design
+from studio.projects.access import Action, Actor
+from studio.projects.projects import create_project
+from studio.reviews.changes import list_changes, open_change
+from studio.reviews.drift import list_snapshots
+from studio.reviews.edits import start_import
+from studio.reviews.governance import list_flags
+from studio.reviews.history import list_history
+from studio.reviews.models import Change
+from studio.reviews.releases import list_deployments
+
+READABLE = (
+    "Azure's JSON, ARM templates with their parameters, Bicep, Terraform plans or state, spreadsheets of rules,"
+    " a design file, or a zip of any of these. Secrets in them are never stored."
+)
+MOST_LISTED = 6
+
+
+class ProjectForm(Form):
+    name = forms.CharField(widget=forms.TextInput({"autofocus": True}))
+    description = forms.CharField(required=False, widget=lines(2))
+    start = forms.ChoiceField(choices=[(word, word) for word in ("files", "empty", *TEMPLATES)], initial="files")
+    files = FilesField(required=False, help_text=READABLE)
+    region = forms.CharField(required=False, initial="westeurope", label="Azure region")
+    alone = forms.BooleanField(
+        required=False, label="I work alone: ask for no approvals", help_text="The gate and every export will say so."
+    )
+
+
+class ImportForm(Form):
+    files = FilesField(help_text=READABLE)
+    title = forms.CharField(required=False, label="Title of the change", initial="Import the network")
+    manage = ListField(
+        required=False,
+        label="Resource groups to manage",
+        help_text="Resources of any other group are simulated, and never deployed. If left empty, all are managed.",
+    )
+    replace = forms.BooleanField(
+        required=False,
+        label="Replace the whole design",
+        help_text="Otherwise what is read joins the design, in place of resources of the same name.",
+    )
+
+
+@site_page(FORM)
+def new_project(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = ProjectForm(posted(request), request.FILES or None)
+    if form.is_valid():
+        data = form.cleaned_data
+        with errors_on(form), transaction.atomic():
+            project = create_project(
+                actor=actor, name=data["name"], description=data["description"], approvals=int(not data["alone"])
+            )
+            if data["start"] == "files":
+                run = start_import(actor=actor, project=project, files=uploaded(data["files"]))
+                return redirect("upload", project.slug, run.pk)
+            if template := TEMPLATES.get(data["start"]):
+                design = template_design(template.name, name=project.name, region=data["region"])
+                change = open_change(actor=actor, project=project, title=f"Start from {template.title}", design=design)
+                return redirect("change", project.slug, change.number)
+            return redirect("project", project.slug)
+    return render(request, "projects/new.html", {"form": form, "templates": TEMPLATES.values()})
+
+
+@project_page(FORM, Action.EDIT)
+def import_files(request: HttpRequest, scope: Scope) -> HttpResponse:
+    form = ImportForm(posted(request), request.FILES or None)
+    if form.is_valid():
+        with errors_on(form):
+            run = start_import(**scope.who, **form.cleaned_data | {"files": uploaded(form.cleaned_data["files"])})
+            return redirect("upload", scope.slug, run.pk)
+    lead = "The files become a draft change, which is reviewed like any other."
+    context = {"form": form, "title": "Import a network", "lead": lead, "action": "Import", "back": scope.home}
+    return render(request, "form.html", {"scope": scope, **context})
+
+
+@project_page()
+def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
+    context = {
+        "scope": scope,
+        "changes": list_changes(**scope.who).filter(state__in=Change.OPEN).order_by("-updated_at")[:MOST_LISTED],
+        "flags": list_flags(**scope.who).filter(reviewed_at=None).count(),
+    }
+    if scope.project.merges:
+        standing = [finding for finding in scope.findings if not finding["waived"]]
+        context |= {
+            "history": list_history(**scope.who)[:MOST_LISTED],
+            "deployment": list_deployments(**scope.who).first(),
+            "snapshot": list_snapshots(**scope.who).first(),
+            "counts": result_of(scope.check).get("counts"),
+            "findings": standing[:MOST_LISTED],
+        }
+    return render(request, "projects/overview.html", context)

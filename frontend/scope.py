@@ -1,0 +1,158 @@
+"""Which design a page shows: the merged one, a change's, an old revision, or a snapshot of Azure."""
+
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypedDict
+from urllib.parse import quote
+
+from django.urls import reverse
+
+from frontend.resources.kinds import find
+from frontend.results import Json, result_of
+from studio.accounts.errors import ConflictError
+from studio.design import Design, compare_designs
+from studio.projects.access import Action, Actor
+from studio.projects.models import Project, Revision, Role, Run, Snapshot
+from studio.projects.projects import get_project
+from studio.projects.revisions import design_of, get_revision
+from studio.projects.runs import start_run
+from studio.reviews.changes import get_change
+from studio.reviews.drift import get_snapshot
+from studio.reviews.models import Change
+
+MERGED = "merged"
+
+
+class ScopeConverter:
+    regex = rf"{MERGED}|changes/[0-9]{{1,9}}|revisions/[0-9a-f]{{7,64}}|snapshots/[0-9a-f-]{{36}}"
+
+    def to_python(self, value: str) -> str:
+        return value
+
+    to_url = to_python
+
+
+class Who(TypedDict):
+    actor: Actor
+    project: Project
+
+
+@dataclass
+class Scope:
+    actor: Actor
+    project: Project
+    revision: Revision
+    at: str = MERGED
+    change: Change | None = None
+    snapshot: Snapshot | None = None
+
+    @property
+    def who(self) -> Who:
+        """The first two arguments of most services."""
+        return {"actor": self.actor, "project": self.project}
+
+    @property
+    def slug(self) -> str:
+        return self.project.slug
+
+    @property
+    def is_merged(self) -> bool:
+        return self.at == MERGED
+
+    @property
+    def label(self) -> str:
+        if self.change:
+            return f"change {self.change}"
+        if self.snapshot:
+            return f"the snapshot of {self.snapshot.taken_at:%Y-%m-%d %H:%M}"
+        return "the merged design" if self.is_merged else f"revision {self.revision.short}"
+
+    @cached_property
+    def role(self) -> Role:
+        return Role(self.project.member_role)  # type: ignore[attr-defined]
+
+    @cached_property
+    def may(self) -> dict[str, bool]:
+        """For hiding buttons, as `scope.may.edit`. Services decide."""
+        return {action.name.lower(): self.role.rank >= action.role.rank for action in Action}
+
+    @property
+    def is_editable(self) -> bool:
+        """An edit of the merged design starts a change."""
+        return self.may["edit"] and (self.change.is_open if self.change else self.is_merged)
+
+    @property
+    def etag(self) -> str:
+        return self.change.etag if self.change else self.revision.hash
+
+    @cached_property
+    def design(self) -> Design:
+        return design_of(self.revision)
+
+    @cached_property
+    def home(self) -> str:
+        return reverse("project", args=[self.slug])
+
+    @cached_property
+    def root(self) -> str:
+        return f"{self.home}{self.at}/"
+
+    def href(self, path: str, page: str = "resources") -> str:
+        return f"{self.root}{page}/{quote(path)}/"
+
+    def holds(self, path: str) -> bool:
+        return find(self.design, path) is not None
+
+    def ask(self, kind: str, **params: Any) -> Run:
+        return start_run(**self.who, kind=kind, revision=self.revision, params=params)
+
+    def of_change(self, change: Change) -> "Scope":
+        return Scope(self.actor, self.project, change.head, f"changes/{change.number}", change)
+
+    def of_revision(self, revision: Revision) -> "Scope":
+        return Scope(self.actor, self.project, revision, f"revisions/{revision.short}")
+
+    @cached_property
+    def check(self) -> Run:
+        """The run whose result has this design's findings."""
+        run = self.change.check_run if self.change and self.change.is_open else None
+        return run if run and (run.succeeded or not run.is_finished) else self.ask("check")
+
+    @cached_property
+    def findings(self) -> list[Json]:
+        """For marks. It is empty until the check has finished."""
+        with suppress(ConflictError):  # Too many runs are waiting: the page is still worth showing.
+            return list(result_of(self.check).get("findings", ()))
+        return []
+
+    @cached_property
+    def finding_counts(self) -> dict[str, Counter[str]]:
+        """Unwaived errors and warnings, by the path of each resource and of its holder."""
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for finding in self.findings:
+            if not finding["waived"] and finding["severity"] != "info":
+                for path in {finding["resource"], "/".join(finding["resource"].split("/")[:2])}:
+                    counts[path][finding["severity"]] += 1
+        return dict(counts)
+
+    @cached_property
+    def differences(self) -> dict[str, str]:
+        """What a change does to each resource: added, removed or changed."""
+        changes = compare_designs(design_of(self.change.base), self.design) if self.change else []
+        return {each.resource: each.change for each in changes}
+
+
+def open_scope(actor: Actor, slug: str, at: str) -> Scope:
+    project = get_project(actor=actor, slug=slug)
+    merged = Scope(actor, project, project.head)
+    match at.split("/"):
+        case ["changes", number]:
+            return merged.of_change(get_change(**merged.who, number=int(number)))
+        case ["revisions", name]:
+            return merged.of_revision(get_revision(**merged.who, name=name))
+        case ["snapshots", snapshot_id]:
+            snapshot = get_snapshot(**merged.who, snapshot_id=snapshot_id)
+            return Scope(actor, project, snapshot.revision, at, snapshot=snapshot)
+    return merged
