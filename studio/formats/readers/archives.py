@@ -4,6 +4,7 @@ import io
 import posixpath
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from studio.design.errors import InputError
@@ -44,15 +45,20 @@ def opened(files: Sequence[InputFile]) -> tuple[list[InputFile], list[InputFile]
     inputs: list[InputFile] = []
     others: list[InputFile] = []
     total = 0
+    contents: dict[str, list[bytes]] = defaultdict(list)
     for file in files:
         refuse_oversized(len(file.content), file.name)
         for inner, is_input in _contents(file):
-            (inputs if is_input else others).append(inner)
+            # A browser uploads files from different folders under their bare names.
+            if inner.content not in (namesakes := contents[inner.name]):
+                namesakes.append(inner.content)
+                name = f"({len(namesakes)})/{inner.name}" if namesakes[1:] else inner.name
+                (inputs if is_input else others).append(InputFile(name, inner.content))
             total += len(inner.content)
             if total > MAX_TOTAL_BYTES or len(inputs) + len(others) > MAX_FILES:
                 cause = f"takes the input past {MAX_FILES:,} files or {MAX_TOTAL_BYTES // MIB} MiB, unpacked"
                 raise InputError.of(cause, file=file.name)
-    return sorted(inputs, key=lambda file: (file.name, file.content)), others
+    return sorted(inputs, key=lambda file: file.name), others
 
 
 def open_zip(file: InputFile, *, limit: int) -> zipfile.ZipFile:

@@ -135,7 +135,7 @@ class _Reader:
         scope = self.above.get("subscription", SOME_SUBSCRIPTION), self.above.get("resource_group", SOME_GROUP)
         name = self.above.get("nsg", self.default_nsg).rpartition("/")[2] or "unnamed"
         resource = ResourceId(*scope, NETWORK + "networkSecurityGroups", (name,))
-        fresh = {"id": str(resource), "location": self.above.get("region"), "securityRules": {}}
+        fresh: Data = {"id": str(resource), "location": self.above.get("region"), "securityRules": {}}
         return resource, self.nsgs.setdefault(resource.identity, fresh)
 
     def _rule(self, row: Row) -> None:

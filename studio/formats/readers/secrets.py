@@ -14,7 +14,8 @@ _SECRET_KEY = re.compile(
 _IN_TEXT = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----.*"
     r"|\beyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]*"
-    r"|(?P<label>(?:[?&]sig|(?:password|pwd|secret|token|psk|(?:account|access|shared|api)[ _-]?key))=)[^\s;&\"']+"
+    r"|(?P<label>[?&]sig=|(?:password|pwd|secret|token|psk|(?:account|access|shared|api)[ _-]?key)[\"']? ?[=:] ?[\"']?)"
+    r"[^\s;&\"']+"
     r"|(?P<user>://[^/\s:@]{1,200}:)[^/\s@]{1,500}(?=@)",
     re.IGNORECASE | re.DOTALL,
 )
@@ -44,7 +45,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def _scrub_text(text: str) -> str:
-    if "=" in text or "@" in text or "-----" in text or "eyJ" in text:
+    if "=" in text or ":" in text or "-----" in text or "eyJ" in text:
         text = _IN_TEXT.sub(lambda found: (found["label"] or found["user"] or "") + SECRET, text)
     return _printable(text)
 

@@ -17,7 +17,10 @@ from studio.formats.readers.estate import Estate
 from studio.formats.readers.loose_json import parse_json, starts_as_json
 from studio.formats.readers.resource_json import read_resource_json
 from studio.formats.readers.results import InputFile
+from studio.formats.readers.rule_sheets import read_rule_sheets
 from studio.formats.readers.templates.bicep_source import is_bicep, plain_path
+from studio.formats.sheets.columns import columns_of
+from studio.formats.sheets.tables import csv_table
 
 if TYPE_CHECKING:
     from studio.formats.readers.templates.batch import Batch
@@ -75,7 +78,7 @@ class _Sources:
             self._passed.append((file.name, "it is Terraform's source; import what `terraform show -json` prints"))
         elif starts_as_json(text) and text.rstrip()[-1] in "]}":
             self._json(file.name, text)
-        elif _is_yaml(text):
+        elif _is_yaml(text) or (_may_be_yaml(text, file.name) and not csv_table(text, file.name, columns_of)):
             self._documents(parse_documents(text, file.name), file.name, text)
         else:
             self._sheet(file, text)
@@ -101,8 +104,6 @@ class _Sources:
                 self.estate.skip(name, why)
 
     def _sheet(self, file: InputFile, text: str | None) -> None:
-        from studio.formats.readers.rule_sheets import read_rule_sheets
-
         if why := read_rule_sheets(file, text, self.estate):
             self._passed.append((file.name, why))
 
@@ -144,6 +145,11 @@ class _Sources:
             self.estate.manifests.append((name, document))
         else:
             self.estate.skip(f"{document['kind'][:80]} in {name}", "only Gardener's Shoots and their networks are read")
+
+
+def _may_be_yaml(text: str, name: str) -> bool:
+    """Faulty YAML deserves YAML's own error, with its line."""
+    return name.lower().endswith((".yaml", ".yml")) or bool(re.match(r"(?:\s++|#[^\n]*+)*+(?:\w+:\s|---)", text))
 
 
 def _is_yaml(text: str) -> bool:

@@ -36,6 +36,8 @@ class Batch:
         self._budget = Budget()
 
     def add_template(self, name: str, document: Any) -> None:
+        if name in self._templates:
+            raise InputError.of("holds more than one template. Give each a file of its own", file=name)
         self._templates[name] = document
         self._budget.left += len(self.compiler.files[plain_path(name)])
 

@@ -91,6 +91,7 @@ def scan(name: str, text: str) -> BicepSource:
             continue
         following, third = code[position + 1 : position + 3]
         is_adjacent = "\n" not in text[token.end : following.start]
+        starts_line = token.depth == 0 and (position == 0 or "\n" in text[code[position - 1].end : token.start])
         if _LOADS.fullmatch(token.text) and following.text == "(":
             if third.kind != "string" or code[position + 3].text not in (",", ")"):
                 raise source.refusal(f"{token.text}() must be given its path as a plain string", token.start)
@@ -108,10 +109,9 @@ def scan(name: str, text: str) -> BicepSource:
         elif token.text in _BEFORE_A_PATH and following.kind in ("string", "part") and is_adjacent:
             link = _link(source, following, is_code=True)
             source.using = link if token.text == "using" else source.using
-        elif token.text in ("extension", "provider") and token.depth == 0 and following.kind == "word" and is_adjacent:
-            if position == 0 or "\n" in text[code[position - 1].end : token.start]:
-                raise source.refusal("Bicep extensions are never fetched; import the compiled template", token.start)
-        source.is_parameters |= token.text == "using" and token.depth == 0 and following.text[:1] in ("'", "n")
+        elif token.text in ("extension", "provider") and following.kind == "word" and is_adjacent and starts_line:
+            raise source.refusal("Bicep extensions are never fetched; import the compiled template", token.start)
+        source.is_parameters |= token.text == "using" and starts_line
     _remove_dependencies(source, code)
     return source
 

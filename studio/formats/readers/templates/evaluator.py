@@ -90,7 +90,7 @@ class Evaluator:
             return self.repeated(raw.loop, local)
         if not isinstance(raw, dict):
             return raw
-        found = {}
+        found: dict[str, Any] = {}
         for key, item in raw.items():
             if key.lower() == "copy" and isinstance(item, list) and all(_is_loop(loop) for loop in item):
                 found |= {str(self.value(member(loop, "name"), local)): self.repeated(loop, local) for loop in item}

@@ -25,6 +25,7 @@ class _Built:
     body: Data
     instance: Instance | None = None
     is_partial: bool = False
+    parent_attribute: str = ""
 
 
 def read_terraform(document: dict[str, Any], file: str, estate: Estate) -> None:
@@ -97,7 +98,9 @@ class _Assembly:
         elif unread and "." not in mapped.kind and resource.kind in TYPES:
             why = "the design does not keep these attributes, so an export would not set them"
             self.estate.skip(f"{', '.join(sorted(unread))} of {instance.address}", why)
-        self._keep(_Built(resource, body, instance, instance.is_data and mapped.kind == "virtualNetworks"))
+        self._keep(
+            _Built(resource, body, instance, instance.is_data and mapped.kind == "virtualNetworks", mapped.parent)
+        )
 
     def _take_listed(self, child: ResourceId) -> Data:
         """Takes a child out of its parent's own list, which shows what Azure had at the last refresh."""
@@ -132,15 +135,14 @@ class _Assembly:
                     body[field] = [entry for entry in entries if entry not in (gone, {"id": gone})]
 
     def _join_parent(self, built: _Built) -> None:
-        assert built.instance and (mapped := mapping_of(built.instance))
         earlier = self._take_listed(built.id)
         # Something outside this state, such as a policy, may have attached these.
         built.body = {
             key: earlier[key] for key in ("networkSecurityGroup", "routeTable") if key in earlier
         } | built.body
         parent = self._find(built.id.parent)
-        if parent is None and is_unknown(built.id.parent.name):
-            self._doubt_all(built.instance, mapped.parent, built.id.parent.kind)
+        if parent is None and built.instance and is_unknown(built.id.parent.name):
+            self._doubt_all(built.instance, built.parent_attribute, built.id.parent.kind)
         if built.id.kind not in TYPES:
             parent = parent or self._keep(_Built(built.id.parent, {}, is_partial=True))
             put(parent.body, f"{built.id.type.rpartition('/')[2]}[]", {**built.body, "name": built.id.name})

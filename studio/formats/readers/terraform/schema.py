@@ -26,7 +26,6 @@ class Mapped:
     attributes: str = ""
     blocks: Mapping[str, Block] = field(default_factory=dict)
     parent: str = ""  # The attribute that holds its parent's name or id.
-    fixed: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

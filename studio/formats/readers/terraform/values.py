@@ -111,10 +111,11 @@ class Values:
         targets = self.links.targets(instance, expression)
         found = self._meanings(key, targets) if all(target.instance for target in targets) else {}
         wanted = sum(mark is True for mark in marks) if isinstance(marks, list) else 1
-        is_list = isinstance(marks, list) or key.endswith(("s", "_space"))
+        is_list = isinstance(marks, list) or (key.endswith(("s", "_space")) and not key.endswith("ss"))
         if len(found) > wanted and len(keyed := self._meanings(key, by_key(targets))) == wanted:
             found = keyed
-            self.inferred.setdefault(instance.address, []).append(key)
+            if any(target.instance and mapping_of(target.instance) for target in found.values()):
+                self.inferred.setdefault(instance.address, []).append(key)
         # A list whose length is unknown is trusted only if it names each of its members.
         is_whole = is_list and marks is True and found and all(_is_named(target) for target in found.values())
         is_sound = len(found) == wanted or is_whole
@@ -122,7 +123,9 @@ class Values:
             stated = [item for position, item in enumerate(value or ()) if mark_at(marks, position) is not True]
             fresh = [meaning for meaning in found if meaning not in stated]
             return stated + (fresh if len(fresh) == wanted else [_after_apply(instance, key)])
-        return (list(found) if is_list else next(iter(found))) if is_sound else _after_apply(instance, key)
+        if not is_sound:
+            return _after_apply(instance, key)
+        return list(found) if is_list else min(found)
 
     def _meanings(self, key: str, targets: list[Target]) -> dict[str, Target]:
         """What each target would give to an attribute. Nothing, if one of them gives what we cannot tell."""

@@ -105,10 +105,10 @@ def _cleaned(value: Any) -> Any:
         return [_cleaned(item) for item in value]
     if not isinstance(value, dict):
         return value
-    kept = {}
+    kept: dict[str, Any] = {}
     for key, inner in sorted(value.items(), key=lambda pair: (pair[0] != "name", pair[0] == "properties", pair[0])):
         if key.lower() == "userassignedidentities" and isinstance(inner, dict):
-            kept[key] = dict.fromkeys(inner, dict[str, Any]())
+            kept[key] = {identity: {} for identity in inner}
         elif key.lower() not in _NEVER and not _is_default(key, inner) and not is_blank(inner := _cleaned(inner)):
             kept[key] = inner
     return kept
