@@ -10,6 +10,7 @@ from api.routing import Routes
 from api.serializers.changes import ChangeDetailSerializer
 from api.serializers.projects import DeploymentSerializer, GateSerializer, SnapshotSerializer
 from api.serializers.runs import RunSerializer
+from studio.accounts.errors import ConflictError
 from studio.projects import runs
 from studio.projects.models import Deployment, Run, Snapshot
 from studio.reviews import drift, edits, releases
@@ -41,7 +42,13 @@ class GateQuestion(Input):
 
 class NewExport(Input):
     revision = RevisionName("The project's head unless given.")
-    accept_erasures = Flag("Export even though it would erase something that the newest snapshot shows.")
+    accept = Words(
+        "The losses that are meant, by id or resource path, or `all`. See `start_overwrite`.", source="accepted"
+    )
+
+
+class NewOverwrite(Input):
+    revision = RevisionName("The project's head unless given.")
 
 
 class NewDeployment(Input):
@@ -103,6 +110,14 @@ def start_export(call: Call) -> Run:
     A revision that was never merged is marked as unapproved. A refused export is a run that fails as `invalid`.
     """
     return releases.start_export(**call.scope, **call.data)
+
+
+@release_routes.post("overwrites/", takes=NewOverwrite, gives=RunSerializer, status=202)
+def start_overwrite(call: Call) -> Run:
+    """The run's result has the `hazards`: what a deployment would erase, detach or reset in the newest snapshot."""
+    if run := releases.start_overwrite(**call.scope, revision=call.data.get("revision", call.project.head)):
+        return run
+    raise ConflictError("No snapshot of Azure has been taken since the last deployment.")
 
 
 @release_routes.get("deployments/", lists=DeploymentSerializer)

@@ -1,0 +1,197 @@
+"""How `push`, `gate`, `pull` and `deployed` talk to a running studio."""
+
+import argparse
+import os
+import re
+import sys
+import time
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import urlsplit
+from uuid import uuid4
+
+from studio.design.errors import InputError, Problem, UndecidedError, quoted
+
+ATTEMPTS = 5
+PASSING_FAULTS = (429, 502, 503, 504)
+CONNECT_SECONDS, ANSWER_SECONDS = 10, 120
+
+
+class RefusedError(InputError):
+    """The studio answered, and said no."""
+
+    def __init__(self, *problems: Problem, code: str = "") -> None:
+        super().__init__(*problems)
+        self.code = code
+
+
+def add_studio(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the studio", "The token is read from VNET_STUDIO_TOKEN.")
+    group.add_argument("--url", help="default: VNET_STUDIO_URL")
+    group.add_argument("--project", help="default: VNET_STUDIO_PROJECT")
+
+
+def add_timeout(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--timeout", type=positive, default=900, metavar="SECONDS", help="for the studio's work")
+
+
+def revision_name(text: str) -> str:
+    if not re.fullmatch(r"head|[0-9a-fA-F]{7,64}", text):
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not `head`, a hash, or at least its first 7 characters")
+    return text
+
+
+def positive(text: str) -> int:
+    if not re.fullmatch(r"#?[1-9][0-9]{0,8}", text):
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a whole number above 0")
+    return int(text.removeprefix("#"))
+
+
+class Studio:
+    """One project's API. A refusal raises RefusedError; no answer, or a fault of the studio's, UndecidedError."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        import requests
+
+        self.url = _site(_setting(args.url, "VNET_STUDIO_URL", "--url"))
+        project = _setting(args.project, "VNET_STUDIO_PROJECT", "--project")
+        if not re.fullmatch(r"[A-Za-z0-9_-]+", project):
+            raise InputError.of(f"{quoted(project)} is not a project's slug, which its page's address shows.")
+        token = _setting(None, "VNET_STUDIO_TOKEN")
+        if not re.fullmatch(r"[A-Za-z0-9_-]+", token):
+            raise InputError.of("is not a token. Is the pipeline's secret mapped to it?", place="VNET_STUDIO_TOKEN")
+
+        def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            request.headers["Authorization"] = f"Bearer {token}"
+            return request
+
+        self._project = f"/projects/{project}/"
+        self._session = requests.Session()
+        self._session.auth = sign  # A plain header would lose to an entry in .netrc.
+
+    def get(self, route: str, **query: Any) -> dict[str, Any]:
+        """A route is under the project's, unless it starts with a slash."""
+        return self._json(self._send("GET", route, params=query))
+
+    def post(self, route: str, **body: Any) -> dict[str, Any]:
+        return self._write("POST", route, body)
+
+    def put(self, route: str, **body: Any) -> dict[str, Any]:
+        return self._write("PUT", route, body)
+
+    def patch(self, route: str, **body: Any) -> dict[str, Any]:
+        return self._write("PATCH", route, body)
+
+    def download(self, route: str) -> bytes:
+        return bytes(self._send("GET", route).content)
+
+    def result(self, started: dict[str, Any], seconds: int) -> dict[str, Any]:
+        """Waits for a run to succeed."""
+        run_id, deadline, pause = started["id"], time.monotonic() + seconds, 0.1
+        while (run := self.get(f"runs/{run_id}/"))["state"] in ("queued", "running"):
+            if time.monotonic() > deadline:
+                raise UndecidedError(f"After {seconds} s the studio's run {run_id} is still {run['state']}.")
+            time.sleep(pause)
+            pause = min(pause * 1.5, 3)
+        if run["failure"] == "invalid":
+            raise RefusedError(*_problems(run["problems"], run["error"]), code="run_refused")
+        if run["state"] != "succeeded":
+            raise UndecidedError(_printable(f"The studio's run {run_id} is {run['state']}. {run['error']}"))
+        return dict(run["result"])
+
+    def _write(self, method: str, route: str, body: dict[str, Any]) -> dict[str, Any]:
+        # The key makes a second attempt safe. A pushed file is the whole design, so it replaces any copy.
+        headers = {"Idempotency-Key": str(uuid4()), "If-Match": "*"}
+        return self._json(self._send(method, route, json=body, headers=headers))
+
+    def _send(self, method: str, route: str, **options: Any) -> Any:
+        import requests
+
+        url = f"{self.url}/api/v1{'' if route.startswith('/') else self._project}{route}"
+        timeout = (CONNECT_SECONDS, ANSWER_SECONDS)
+        for attempt in range(1, ATTEMPTS + 1):
+            pause = 2 ** (attempt - 1)
+            try:
+                answer = self._session.request(method, url, timeout=timeout, allow_redirects=False, **options)
+            except requests.exceptions.SSLError:
+                cause = "TLS failed. If a private authority signed its certificate, set REQUESTS_CA_BUNDLE"
+                raise InputError.of(cause, place=self.url) from None
+            except requests.RequestException as error:
+                fault = f"did not answer ({type(error).__name__})"
+            except OSError as error:  # REQUESTS_CA_BUNDLE names no file.
+                raise InputError.of(str(error)) from None
+            else:
+                if answer.status_code not in PASSING_FAULTS:
+                    return self._accepted(answer)
+                fault = f"answered {answer.status_code}"
+                if re.fullmatch(r"[0-9]{1,4}", wanted := answer.headers.get("Retry-After", "")):
+                    pause = min(int(wanted), 60)
+            if attempt < ATTEMPTS:
+                print(f"{self.url} {fault}; trying again in {pause} s", file=sys.stderr)
+                time.sleep(pause)
+        raise UndecidedError(f"{self.url} {fault}, {ATTEMPTS} times.")
+
+    def _accepted(self, answer: Any) -> Any:
+        if answer.status_code < 300:
+            return answer
+        if answer.status_code >= 500:
+            raise UndecidedError(f"{self.url} has a fault: it answered {answer.status_code}.")
+        error = self._json(answer).get("error")
+        if not isinstance(error, dict) or not {"code", "message", "problems"} <= error.keys():
+            raise self._not_a_studio(answer)
+        raise RefusedError(*_problems(error["problems"], error["message"]), code=error["code"])
+
+    def _json(self, answer: Any) -> dict[str, Any]:
+        try:
+            if isinstance(document := answer.json(), dict):
+                return document
+        except ValueError:
+            pass
+        raise self._not_a_studio(answer)
+
+    def _not_a_studio(self, answer: Any) -> InputError:
+        moved = f" It points to {quoted(answer.headers['Location'])}." if "Location" in answer.headers else ""
+        return InputError.of(f"answered {answer.status_code}, and not as a studio does.{moved}", place=self.url)
+
+
+def _setting(given: str | None, variable: str, flag: str = "") -> str:
+    if value := (given or os.environ.get(variable, "")).strip():
+        return value
+    raise InputError.of(f"Set {variable}{f', or give {flag}' if flag else ''}.")
+
+
+def _site(url: str) -> str:
+    """The studio's own address, also when that of one of its pages was pasted."""
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in ("https", "http") and parts.hostname and parts.port != 0 and not parts.username
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise InputError.of("should be like https://studio.example.com", place="the studio's address")
+    if parts.scheme == "http" and not _is_loopback(parts.hostname or "") and not _allows_http():
+        cause = "would get the token unencrypted. Use https, or set VNET_STUDIO_ALLOW_HTTP=1"
+        raise InputError.of(cause, place=f"http://{parts.netloc}")
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def _allows_http() -> bool:
+    return os.environ.get("VNET_STUDIO_ALLOW_HTTP") == "1"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _problems(problems: list[dict[str, Any]], message: str) -> list[Problem]:
+    found = [
+        Problem(_printable(p["cause"]), _printable(p["place"]), _printable(p["file"]), p["line"]) for p in problems
+    ]
+    return found or [Problem(_printable(message))]
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text).strip()
