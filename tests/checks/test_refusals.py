@@ -124,7 +124,7 @@ CASES = {
         "a tag in a group": (
             plain,
             {"groups/g": ["Sql", "10.0.0.0/8"]} | rules("web", a=allow(source="group:g")),
-            [RULE],
+            [],
         ),
         "overlapping prefixes": (plain, rules("web", a=allow(source="10.0.0.0/8, 10.1.0.0/16")), [RULE]),
         "overlapping names": (plain, rules("web", a=allow(source="vnet:app, subnet:app/db")), []),

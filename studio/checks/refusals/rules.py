@@ -93,13 +93,14 @@ def _written_spans(side: tuple[str, ...]) -> list[Span]:
 
 
 def _side_fault(side: tuple[str, ...], addresses: list[Address]) -> str | None:
-    kinds = {address.kind for address in addresses}
-    if "fqdn" in kinds:
+    if any(address.kind == "fqdn" for address in addresses):
         return "names a host, which only a firewall can match"
+    addresses = [address for address in map(parse_address, side) if address.kind != "group"]
+    kinds = {address.kind for address in addresses}
     if len(addresses) > 1 and kinds & {"tag", "any"}:
         alone = [address for address in addresses if address.kind in ("tag", "any")]
         return f"lists {listed(addresses)}, but {'each tag' if len(alone) > 1 else alone[0]} must stand alone"
-    if len(kinds) > 1:
+    if len(kinds) > 1 and "asg" in kinds:
         return "mixes ASGs with addresses"
     for (wide, _), (narrow, _), *_ in overlapping((span, None) for span in _written_spans(side)):
         return f"lists both {wide} and {narrow}, which overlap"
@@ -120,7 +121,7 @@ def rule_not_deployable(design: Design) -> Iterator[Finding]:
 
     A side holds Any, one service tag, ASGs, or prefixes that do not overlap. A rule cannot mix IPv4 with IPv6, name a
     host, or name ASGs of different VNets. Overlaps and mixed versions that come only from groups and names such
-    as `subnet:` are no fault: the export sorts them out.
+    as `subnet:` are no fault, nor are tags in a group: the export makes as many rules as Azure needs.
     """
     expand = expander(design)
     fault_of = cache(lambda side: _side_fault(side, expand(side)))
