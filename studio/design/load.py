@@ -87,7 +87,7 @@ def located(error: InputError, source: Source | None) -> InputError:
     """Adds the file and line to problems that name only a place in a design."""
     if source is None:
         return error
-    return InputError(
+    return type(error)(
         *(p if p.file else replace(p, file=source.file, line=source.line_of(p.place)) for p in error.problems)
     )
 

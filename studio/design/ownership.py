@@ -14,6 +14,7 @@ KUBERNETES = "kubernetes"
 GARDENER_BASTION = "gardener-bastion"
 AZURE_POLICY = "azure-policy"
 UNNAMED_WRITER = "another writer"
+ELSEWHERE = "elsewhere"  # The owner of what is `existing`.
 
 CONTROLLER_PRIORITIES = range(500, 4097)
 DEFAULT_POD_RANGE = "10.244.0.0/16"
@@ -27,6 +28,8 @@ _SERVICE_ENTRY = re.compile(r"(Microsoft\.[a-z]+)-([a-z]+)_UseOnly_", re.IGNOREC
 _BASTION_RULE = re.compile(r".+-bastion-[0-9a-f]{5}-.+", re.IGNORECASE)
 _BASTION_RULE_OF_A_SHOOT = re.compile(r".*bastion.*-(allow-ssh-ipv[46]|egress-worker|deny-all)", re.IGNORECASE)
 _AKS_NODE = re.compile(r"aks-[a-z0-9]+-[0-9]{8}-(vmss[0-9a-z]{6}|[0-9]+)", re.IGNORECASE)
+_BASTION_RESOURCE = re.compile(r".+-bastion-[0-9a-f]{5}-(nic|public-ip)", re.IGNORECASE)
+_CLUSTER_TAGS = ("k8s-azure-", "aks-managed-", "kubernetes.io-cluster-")
 _AKS_PARENT = re.compile(r"aks-agentpool-[0-9]{8}-(nsg|routetable)", re.IGNORECASE)
 
 
@@ -110,6 +113,16 @@ class Ownership:
             any(span.contains(prefixes[0]) for span in pods) and any(span.contains(hops[0]) for span in nodes)
             for pods, nodes in self._pod_networks.get(table, ())
         )
+
+
+def owner_of_resource(section: str, name: str, tags: Iterable[str]) -> str | None:
+    """The controller that makes and deletes a NIC, a public IP or a load balancer, known by its name or its tags."""
+    if section not in ("nics", "public_ips", "load_balancers"):
+        return None
+    if _BASTION_RESOURCE.fullmatch(name):
+        return GARDENER_BASTION
+    is_named_so = section == "load_balancers" and name.lower() in ("kubernetes", "kubernetes-internal")
+    return KUBERNETES if is_named_so or any(tag.lower().startswith(_CLUSTER_TAGS) for tag in tags) else None
 
 
 def _service_of(name: str) -> str | None:

@@ -1,10 +1,11 @@
 """Writes a design as Bicep."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from studio.design import Design, revision_hash
+from studio.checks import quick_check
+from studio.design import Design, Problem, revision_hash
 from studio.formats.bicep import entry_points
 from studio.formats.bicep.errors import ExportRefusedError
 from studio.formats.bicep.faithful import unfaithful
@@ -26,9 +27,20 @@ class Export:
         return {"files": list(self.files), "notes": self.notes, "steps": [vars(step) for step in self.steps]}
 
 
-def export_bicep(design: Design, *, previous: Design | None = None, unapproved: bool = False) -> Export:
-    """`previous` is what is deployed now, and `unapproved` marks a draft. Raises ExportRefusedError."""
-    if problems := list(unfaithful(design)):
+def export_bicep(
+    design: Design,
+    *,
+    previous: Design | None = None,
+    unapproved: bool = False,
+    revision: str = "",
+    strays: Sequence[ManualStep] = (),
+    notes: Sequence[str] = (),
+) -> Export:
+    """`previous` is what is deployed now, and `unapproved` marks a draft. Raises ExportRefusedError.
+
+    The other arguments serve an export over live state, for which `studio.planning.drift.Overwrite` is the way in.
+    """
+    if problems := [*refused_by_azure(design), *unfaithful(design)]:
         raise ExportRefusedError(*problems)
     estate = Estate(design)
     main, bootstrap = main_modules(estate), bootstrap_modules(estate)
@@ -36,14 +48,16 @@ def export_bicep(design: Design, *, previous: Design | None = None, unapproved: 
     metadata = {
         "name": design.name,
         "description": design.description,
-        "revision": revision_hash(design),
+        "revision": revision or revision_hash(design),
         "approval": UNAPPROVED if unapproved else "",
     }
     files = entry_points.main_files(estate, placed, metadata)
     files[entry_points.PARAMETERS] = entry_points.parameter_file(placed)
     if parents:
         files[entry_points.BOOTSTRAP] = entry_points.bootstrap_file(parents, metadata)
-    notes = list(dict.fromkeys([*estate.notes, *_left_out(design)]))
+    notes = list(dict.fromkeys([*notes, *estate.notes, *_left_out(design)]))
+    if not main and not bootstrap:
+        notes.append(f"{entry_points.MAIN} deploys nothing: the design has no resource that is not `existing`")
     steps = manual_steps(previous, design) if previous else []
     shared = {module.path: module.identity for module in bootstrap}
     scopes = {module.identity.scope for module in (*main, *bootstrap)}
@@ -53,9 +67,19 @@ def export_bicep(design: Design, *, previous: Design | None = None, unapproved: 
         parameters=entry_points.parameters_of(placed),
         shared=shared,
         steps=steps,
+        strays=strays,
         notes=notes,
     )
     return Export(files | {item.file: item.text for item in (*placed, *parents)}, notes, steps, shared)
+
+
+def refused_by_azure(design: Design) -> list[Problem]:
+    """The unwaived errors for which Azure would refuse the deployment."""
+    return [
+        Problem(f"{finding.message} ({finding.check})", finding.resource)
+        for finding in quick_check(design).findings
+        if finding.refused_by_azure and not finding.waived
+    ]
 
 
 def _left_out(design: Design) -> list[str]:

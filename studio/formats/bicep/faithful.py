@@ -1,12 +1,15 @@
 """What would make an export differ from its design in silence, and so stops it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from studio.design import Design, Problem, resource_at, subnet_path
 from studio.design.addresses import Address
+from studio.design.balancers import Pool
 from studio.design.expand import expand_addresses, parts_of
 from studio.design.fields import Model
+from studio.design.networks import Asg
 from studio.design.ownership import Ownership
 from studio.design.paths import CHILDREN, members
 from studio.formats.bicep.identity import Identity, azure_resources, identity_of, is_managed
@@ -14,6 +17,18 @@ from studio.formats.bicep.module import UNKNOWN
 
 _ADVICE = "Complete it, or mark it `existing: true` to leave it as it is"
 _SECTIONS = {"vnet": "vnets", "site": "sites", "ipgroup": "ip_groups", "asg": "asgs"}
+# An import's reasons for `unknown` that concern traffic alone: all that a deployment writes was read, or is carried.
+_ONLY_OF_TRAFFIC = re.compile(
+    r"the (address space|routes) of the remote VNet.*|it joins only some subnets.*|it has not been synchronised.*"
+    r"|it turns peering routes off.*|the routes that it announces by BGP.*|it learns from BGP.*"
+    r"|its (NAT rules|inbound NAT pools) are not modelled|its target is not in the input"
+)
+
+
+def unknown_setting(part: Model) -> str:
+    """Why something that a deployment would write is not known, if that is so. Members join from their own side."""
+    reasons = [] if isinstance(part, Asg | Pool) else getattr(part, "unknown", "").split("; ")
+    return "; ".join(reason for reason in reasons if not _ONLY_OF_TRAFFIC.fullmatch(reason))
 
 
 def unfaithful(design: Design) -> Iterator[Problem]:
@@ -25,7 +40,7 @@ def unfaithful(design: Design) -> Iterator[Problem]:
         if (first := seen.setdefault(identity_of(design, path).folded(), path)) != path:
             yield Problem(f"is the same Azure resource as {first}, so one would overwrite the other", path)
         for place, part in [(path, resource), *_deployed_parts(design, ownership, path)]:
-            if why := getattr(part, "unknown", ""):
+            if why := unknown_setting(part):
                 yield Problem(f"is only partly known ({why}), so deploying it could erase something. {_ADVICE}", place)
             for field in ("name", "subscription", "resource_group", "region", "tags", "azure"):
                 for where in _unknown_values(getattr(part, field, None), f"{place}/{field}"):
@@ -44,8 +59,6 @@ def _deployed_parts(design: Design, ownership: Ownership, path: str) -> Iterator
     else:
         for field in (*CHILDREN.get(section, ()), "collections", "frontends", "pools", "probes"):
             for name, part in members(getattr(resource, field, ())).items():
-                if field == "pools":
-                    part = part.model_copy(update={"unknown": ""})  # Members that are out of sight join by themselves.
                 if not getattr(part, "existing", False):
                     yield f"{path}/{field}/{name}", part
 

@@ -33,6 +33,7 @@ class Collection:
     access: str
     stated: RuleCollection
     rules: list[Any] = field(default_factory=list)
+    origins: list[Any] = field(default_factory=list)  # For each of `rules`, the design's rule that it is part of.
     priority: int = 0
     group: str = ""
     group_priority: int = 0
@@ -58,6 +59,7 @@ def collections_of(design: Design, path: str) -> list[Collection]:
             collection = Collection(kind, name, access, stated)
             for rule in rules:
                 for index, part in enumerate(rule_parts(design, rule, f"{path}/{kind}/{rule.key}")):
+                    collection.origins.append(rule)
                     collection.rules.append(
                         part.model_copy(update={"name": unused_name(rule.name, names)}) if index else part
                     )

@@ -53,6 +53,7 @@ def guide(
     parameters: Sequence[Parameter],
     shared: Mapping[str, Identity],
     steps: Sequence[ManualStep],
+    strays: Sequence[ManualStep],
     notes: Sequence[str],
 ) -> str:
     blocks = [MARKDOWN_MARK, f"# Deploying {plain(metadata['name']) or 'this network'}"]
@@ -82,6 +83,12 @@ def guide(
             "A rule or route of a shared NSG or route table stays in Azure until it is deleted. An export with "
             "`--previous` or `--live` lists exactly which, among the commands above. They have this form:",
             shell(examples),
+        ]
+    if strays:
+        blocks += [
+            "## In Azure, but not in the design",
+            "The deployment leaves these as they are. Adopt them, or if nobody needs them, delete them:",
+            shell(f"# {one_line(step.resource)}\n{step.command}" for step in strays),
         ]
     if notes:
         blocks += ["## Notes", bullets(f"{note}." for note in notes)]

@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from studio.design import Design
+from studio.design import Design, resource_at
+from studio.design.links import links_of
 from studio.design.ownership import Ownership
 from studio.formats.bicep import commands
 from studio.formats.bicep.errors import ExportRefusedError
@@ -19,8 +20,12 @@ from studio.formats.bicep.identity import (
     resource_of,
     subnet_name,
 )
+from studio.formats.bicep.matching import rekeyed
 from studio.formats.bicep.module import stated
 from studio.formats.bicep.nsg_rules import azure_rules
+from studio.formats.bicep.public_ips import resolve_public_ips
+
+LEFT = "it has left the design, and a deployment does not delete it"
 
 
 @dataclass(frozen=True)
@@ -42,22 +47,21 @@ class _Child:
 
 def manual_steps(previous: Design, design: Design) -> list[ManualStep]:
     """From what is deployed to the design. Nothing that the design still names is deleted, even as `existing`."""
-    paths = {identity_of(design, path).folded(): path for path, _ in azure_resources(design)}
+    previous, design = resolve_public_ips(previous).design, resolve_public_ips(design).design
+    previous = rekeyed(previous, design).design
+    paths = {path for path, _ in azure_resources(design)}
     was, now = Ownership(previous), Ownership(design)
     children: list[ManualStep] = []
     parents: list[ManualStep] = []
-    for old_path, _ in azure_resources(previous):
-        identity = identity_of(previous, old_path)
-        path = paths.get(identity.folded())
-        if not is_managed(previous, old_path) or (path and not is_managed(design, path)):
+    for path, _ in azure_resources(previous):
+        identity = identity_of(previous, path)
+        if not is_managed(previous, path) or (path in paths and not is_managed(design, path)):
             continue
-        if path is None:
-            parents[:0] = _deletions(previous, old_path, identity)  # Last made, first deleted.
+        if path not in paths:
+            parents[:0] = _deletions(previous, path, identity, design)  # Last made, first deleted.
         elif _is_written_in_parts(design, now, path):
-            children += _child_deletions(
-                identity, list(_children(previous, was, old_path)), list(_children(design, now, path))
-            )
-            children += _parent_updates(previous, old_path, design, path)
+            old, new = list(_children(previous, was, path)), list(_children(design, now, path))
+            children += [*_child_deletions(identity, old, new), *_parent_updates(previous, design, path)]
     return children + parents
 
 
@@ -89,8 +93,8 @@ def _children(design: Design, ownership: Ownership, path: str) -> Iterator[_Chil
             )
     elif section == "vnets":
         for remote, peering in design.vnets[key].peerings.items():
-            name, target = peering_name(design, key, remote), identity_of(design, f"vnets/{remote}").folded()
-            yield _Child(f"{path}/peerings/{remote}", "virtualNetworkPeerings", name, target, not peering.existing)
+            name = peering_name(design, key, remote)
+            yield _Child(f"{path}/peerings/{remote}", "virtualNetworkPeerings", name, remote, not peering.existing)
         for name, subnet in design.vnets[key].subnets.items():
             yield _Child(
                 f"{path}/subnets/{name}",
@@ -125,7 +129,7 @@ def _child_deletions(parent: Identity, old: list[_Child], new: list[_Child]) -> 
         elif successor and child.type == "virtualNetworkPeerings" and successor.slot != child.slot:
             yield ManualStep(child.path, "Azure cannot point a peering at another VNet", command, before=True)
         elif not successor:
-            yield ManualStep(child.path, "it has left the design, and a deployment does not delete it", command)
+            yield ManualStep(child.path, LEFT, command)
 
 
 def _has_moved_by_then(moved: _Child | None, taker: _Child) -> bool:
@@ -135,9 +139,9 @@ def _has_moved_by_then(moved: _Child | None, taker: _Child) -> bool:
     return moved.name < taker.name if moved.type == "routes" else bool(moved.slot < taker.slot)
 
 
-def _parent_updates(previous: Design, old_path: str, design: Design, path: str) -> Iterator[ManualStep]:
+def _parent_updates(previous: Design, design: Design, path: str) -> Iterator[ManualStep]:
     section, key = path.split("/")
-    old, new, identity = resource_of(previous, old_path), resource_of(design, path), identity_of(design, path)
+    old, new, identity = resource_of(previous, path), resource_of(design, path), identity_of(design, path)
     if section in ("nsgs", "route_tables") and old.tags != new.tags:
         yield ManualStep(path, "main.bicep does not write its tags", commands.set_tags(identity, dict(new.tags)))
     if section == "route_tables" and (propagates := design.route_tables[key].bgp_propagation) != getattr(
@@ -148,8 +152,20 @@ def _parent_updates(previous: Design, old_path: str, design: Design, path: str) 
         )
 
 
-def _deletions(design: Design, path: str, identity: Identity) -> Iterator[ManualStep]:
+def _deletions(design: Design, path: str, identity: Identity, successor: Design) -> Iterator[ManualStep]:
     section, key = path.split("/")
+    occupied = links_of(resource_of(design, path))
+    if section in ("gateways", "sites"):
+        gateway = design.gateways[design.sites[key].gateway if section == "sites" else key]
+        name = "RouteServerSubnet" if gateway.kind == "RouteServer" else "GatewaySubnet"
+        occupied.add(f"vnets/{gateway.vnet}/subnets/{name}")
+    is_in_the_way = any(
+        "/subnets/" in link
+        and link.split("/")[1] in successor.vnets
+        and resource_at(design, link)
+        and not resource_at(successor, link)
+        for link in occupied
+    )
     doomed = [commands.delete(identity)]
     if section == "sites":
         site = design.sites[key]
@@ -158,5 +174,5 @@ def _deletions(design: Design, path: str, identity: Identity) -> Iterator[Manual
         connection = commands.delete(identity._replace(type="connections", name=name))
         peer = commands.delete(identity_of(design, f"gateways/{site.gateway}"), "bgpConnections", identity.name)
         doomed = {"Vpn": [connection, *doomed], "ExpressRoute": [connection], "RouteServer": [peer]}[kind]
-    for command in doomed:
-        yield ManualStep(path, "it has left the design, and a deployment does not delete it", command)
+    why = "its subnet is deleted, which Azure refuses while it is in use" if is_in_the_way else LEFT
+    yield from (ManualStep(path, why, command, before=is_in_the_way) for command in doomed)

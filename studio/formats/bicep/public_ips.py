@@ -17,10 +17,10 @@ class PublicIps:
 
     design: Design
     created: dict[str, str] = field(default_factory=dict)  # By key: the path of the resource that needs it.
-    _keys: dict[tuple[str, str], str] = field(default_factory=dict)
+    keys: dict[tuple[str, str], str] = field(default_factory=dict)  # By the user's path and the bare address.
 
     def key_of(self, user: str, name: str) -> str:
-        return self._keys.get((user, name), name)
+        return self.keys.get((user, name), name)
 
     def keys_of(self, user: str) -> list[str]:
         return [self.key_of(user, name) for name in _names(self.design, user)]
@@ -29,20 +29,20 @@ class PublicIps:
 def resolve_public_ips(design: Design) -> PublicIps:
     result = PublicIps(design)
     addresses = dict(design.public_ips)
-    by_address = {_written(ip): key for key, ip in sorted(addresses.items()) if ip.address}
+    by_address = {written_address(ip): key for key, ip in sorted(addresses.items()) if ip.address}
     taken = {name.lower() for key, ip in addresses.items() for name in (key, ip.name or key)}
     for user in _users(design):
         for name in _names(design, user):
-            if name in design.public_ips or (user, name) in result._keys:
+            if name in design.public_ips or (user, name) in result.keys:
                 continue
             if name in by_address:
-                result._keys[user, name] = by_address[name]
+                result.keys[user, name] = by_address[name]
             elif is_managed(design, user):
                 stem = f"{identity_of(design, user).name[:70]}-pip"
                 key = next(k for n in range(1, len(taken) + 2) if (k := f"{stem}-{n}").lower() not in taken)
                 taken.add(key.lower())
                 addresses[key] = _new(design, user, name)
-                result._keys[user, name] = key
+                result.keys[user, name] = key
                 result.created[key] = user
     result.design = design.model_copy(update={"public_ips": FrozenDict(addresses)})
     return result
@@ -68,7 +68,7 @@ def _names(design: Design, user: str) -> list[str]:
     return names
 
 
-def _written(ip: PublicIp) -> str:
+def written_address(ip: PublicIp) -> str:
     return f"{ip.address}/{ip.prefix_length}" if ip.prefix_length is not None else str(ip.address)
 
 

@@ -1,0 +1,214 @@
+"""Compares a design with live state, resource by resource, and adopts differences into it."""
+
+from collections.abc import Callable, Collection
+from functools import cached_property
+from typing import Any
+
+from studio.design import Design, design_from_data, to_data
+from studio.design.compare import FieldChange
+from studio.design.fields import FrozenDict
+from studio.design.links import links_of
+from studio.design.ownership import ELSEWHERE, owner_of_resource
+from studio.design.paths import resources
+from studio.formats.bicep.faithful import unknown_setting
+from studio.formats.bicep.identity import KINDS, Identity, Scope, azure_resources, identity_of, is_managed, resource_of
+from studio.formats.bicep.matching import rekeyed
+from studio.formats.readers import Skipped
+from studio.planning.drift import entries
+from studio.planning.drift.differences import Difference, Findings, is_unseen
+from studio.planning.drift.fields import changed_fields, with_fields, with_supplied_values
+from studio.planning.drift.mending import mended
+from studio.planning.drift.public_ips import with_named_public_ips
+from studio.planning.drift.spelling import as_azure_has_it, spelled_out
+
+_PARTS: dict[str, Callable[[Findings, str], dict[str, Any]]] = {
+    "nsgs": entries.nsg_rules,
+    "admin_rules": entries.admin_rules,
+    "route_tables": entries.routes,
+    "vnets": entries.vnet_parts,
+    "firewalls": lambda findings, key: entries.firewall_rules(findings, f"firewalls/{key}"),
+    "firewall_policies": lambda findings, key: entries.firewall_rules(findings, f"firewall_policies/{key}"),
+    "load_balancers": entries.balancer_parts,
+}
+
+
+class Comparison:
+    """With `complete`, live state holds all that its subscriptions do, so that whatever it lacks was deleted.
+
+    Otherwise a resource counts as deleted only if live state shows its resource group, and either others of its
+    kind, or that what used it no longer does. Nothing that the import `skipped` counts as deleted.
+    """
+
+    def __init__(
+        self, design: Design, live: Design, *, complete: bool = False, skipped: Collection[Skipped] = ()
+    ) -> None:
+        self.design = design
+        self._complete = complete
+        self._skipped = {item.what.lower(): item.why for item in skipped}
+        live = as_azure_has_it(live)
+        self._named = with_named_public_ips(design, live)
+        matched = rekeyed(live, self._named)
+        self.live = matched.design
+        self._live_paths = {new: old for old, new in matched.paths.items()}
+        self._seen = {path for path, resource in azure_resources(self.live) if not is_unseen(resource)}
+        self.outside: list[str] = []  # Live resources in resource groups of which the design manages nothing.
+        first = self._pass(self._named, lambda _: False, outside=self.outside)[0]
+        self.differences, self.not_compared = first.differences, first.not_compared
+
+    def adopting(self, chosen: Collection[Difference]) -> Design:
+        """The design with these differences resolved in Azure's favour. All else keeps the design's own words."""
+        if not chosen:
+            return self.design
+        left = {_mark(difference) for difference in self.differences} - set(map(_mark, chosen))
+        design = self._named
+        # A rule that names a subnet changes with it, though in Azure it has not. The second pass puts that right.
+        for _ in range(2):
+            design = self._pass(design, lambda difference: _mark(difference) not in left)[1]
+        return design_from_data(to_data(design))
+
+    def completed(self) -> Design:
+        """The design with what it leaves open taken from Azure: SKUs, VPN peers, and the public IPs that exist."""
+        design = self._pass(self._named, lambda _: False, completes=True)[1]
+        addresses = dict(design.public_ips)
+        for key in addresses.keys() - self.design.public_ips.keys():
+            live = self.live.public_ips.get(key)
+            addresses[key] = addresses[key].model_copy(update={"address": live and live.address})
+        return design.model_copy(update={"public_ips": FrozenDict(addresses)})
+
+    def _pass(
+        self,
+        design: Design,
+        take: Callable[[Difference], bool],
+        *,
+        completes: bool = False,
+        outside: list[str] | None = None,
+    ) -> tuple[Findings, Design]:
+        findings = Findings(design, self.live, self._live_paths, take, completes=completes)
+        sections = {}
+        for section in KINDS:
+            ours, theirs = getattr(design, section), getattr(self.live, section)
+            adopted = dict(ours)
+            for key in {**ours, **theirs}:
+                path = f"{section}/{key}"
+                if key not in theirs:
+                    if self._is_deleted(findings, path) and findings.found(path, "removed", owner=_owner(design, path)):
+                        del adopted[key]
+                elif key in ours:
+                    adopted[key] = self._compare(findings, path)
+                elif not self._matters(path):
+                    continue
+                elif not self._is_among(identity_of(self.live, path).scope, self._managed_groups):
+                    if outside is not None:
+                        outside.append(path)
+                elif findings.found(path, "added", live=theirs[key], owner=_owner(self.live, path)):
+                    adopted[key] = theirs[key].model_copy(update={"existing": bool(_owner(self.live, path))})
+            sections[section] = FrozenDict(adopted)
+        is_changed = any(sections[section] != getattr(design, section) for section in KINDS)
+        return findings, mended(design.model_copy(update=sections), design, self.live) if is_changed else design
+
+    def _compare(self, findings: Findings, path: str) -> Any:
+        section, key = path.split("/")
+        ours, live = resource_of(findings.design, path), resource_of(self.live, path)
+        if live.unknown != ours.unknown and (
+            is_unseen(live) or unknown_setting(live) or (live.unknown and live.existing)
+        ):
+            findings.doubt(path, live.unknown)
+        deployed = spelled_out(findings.design, path, ours) if section == "ip_groups" else ours
+        changes = (
+            []
+            if is_unseen(live) or (section == "sites" and live.unknown and live.existing)
+            else changed_fields(deployed, live)
+        )
+        regions = [side.region_of(resource_of(side, path)) for side in (findings.design, self.live)]
+        if all(regions) and regions[0] != regions[1] and not live.unknown and section not in ("admin_rules", "sites"):
+            changes.append(FieldChange("region", *regions))
+            live = live.model_copy(update={"region": regions[1]})
+        if changes and findings.found(path, "changed", live=live, fields=changes, owner=_owner(findings.design, path)):
+            ours = with_fields(ours, live, changes)
+        elif findings.completes:
+            ours = with_supplied_values(ours, live)
+        if section in _PARTS and (update := _PARTS[section](findings, key)):
+            ours = ours.model_copy(update=update)
+        return ours
+
+    def _matters(self, path: str) -> bool:
+        """A design lists only the NICs that differ from any other address of their subnet."""
+        live: Any = resource_of(self.live, path)
+        if path.startswith("nics/"):
+            stands_out = live.nsg or live.asgs or live.public_ip or live.secondary_public_ips or live.ip_forwarding
+            return path in self._seen and bool(stands_out)
+        return path in self._seen and not (live.existing and live.unknown)
+
+    def _is_deleted(self, findings: Findings, path: str) -> bool:
+        design, section = findings.design, path.split("/")[0]
+        if not is_managed(design, path):
+            return False
+        if section == "sites" and design.gateways[design.sites[path.split("/")[1]].gateway].kind != "Vpn":
+            why = "its routes are learned by BGP"
+        elif cause := self._why_skipped(identity_of(design, path).folded()):
+            why = cause
+        elif self._complete:
+            subscription = Scope(identity_of(design, path).scope.subscription)
+            if not self._seen or self._is_among(subscription, self._seen_groups):
+                return True
+            why = "its subscription was not read"
+        elif not self._is_among(identity_of(design, path).scope, self._seen_groups):
+            why = "nothing of its resource group is in the live state"
+        elif section in self._seen_sections or self._users.get(path, set()) & self._seen:
+            return True
+        else:
+            why = "nothing of its kind is in the live state"
+        findings.doubt(path, why)
+        return False
+
+    def _why_skipped(self, identity: Identity) -> str | None:
+        """An import names one resource by its type and name, and all of a type by that alone, or with a scope."""
+        for kind in (identity.type, *(["connections"] if identity.type == "localnetworkgateways" else [])):
+            start = f"microsoft.network/{kind}"
+            for what, why in self._skipped.items():
+                if what in (start, f"{start} {identity.name}"):
+                    return why
+                if what.startswith(f"{start} in /"):
+                    steps = what.split(" in /", 1)[1].split("/")
+                    if Scope(*steps[1:4:2]).may_be(identity.scope):
+                        return why
+        return None
+
+    @staticmethod
+    def _is_among(scope: Scope, groups: set[Scope]) -> bool:
+        return scope.folded() in groups or any(scope.may_be(group) for group in groups)
+
+    @cached_property
+    def _seen_groups(self) -> set[Scope]:
+        return {identity_of(self.live, path).scope.folded() for path in self._seen}
+
+    @cached_property
+    def _seen_sections(self) -> set[str]:
+        return {path.split("/")[0] for path in self._seen}
+
+    @cached_property
+    def _managed_groups(self) -> set[Scope]:
+        """A design that does not say where it is deployed manages the groups in which it was found."""
+        managed = [path for path, _ in azure_resources(self._named) if is_managed(self._named, path)]
+        stated = {identity_of(self._named, path).scope.folded() for path in managed}
+        found = {identity_of(self.live, path).scope.folded() for path in managed if path in self._seen}
+        return found | {scope for scope in stated if scope.resource_group or not found} or {Scope()}
+
+    @cached_property
+    def _users(self) -> dict[str, set[str]]:
+        users: dict[str, set[str]] = {}
+        for path, resource in resources(self._named):
+            if path.count("/") == 1 and path.split("/")[0] in KINDS:
+                for target in links_of(resource):
+                    users.setdefault(target, set()).add(path)
+        return users
+
+
+def _mark(difference: Difference) -> tuple[str, str]:
+    return difference.resource, difference.change
+
+
+def _owner(design: Design, path: str) -> str | None:
+    section, resource = path.split("/")[0], resource_of(design, path)
+    controller = owner_of_resource(section, identity_of(design, path).name, resource.tags)
+    return controller or (ELSEWHERE if resource.existing and section != "admin_rules" else None)

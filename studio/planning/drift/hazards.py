@@ -1,0 +1,209 @@
+"""What deploying a design would erase, detach or reset in live Azure, and the export that is refused until then."""
+
+import hashlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from studio.design import Design, Problem, resource_at, revision_hash
+from studio.design.compare import FieldChange
+from studio.design.ownership import Ownership
+from studio.formats.bicep import Export, ExportRefusedError, ManualStep, export_bicep
+from studio.formats.bicep.firewall_rules import collections_of
+from studio.formats.bicep.identity import is_managed
+from studio.formats.bicep.leftovers import manual_steps
+from studio.formats.bicep.nsg_rules import azure_rules
+from studio.formats.readers import Skipped
+from studio.planning.drift.comparison import Comparison
+from studio.planning.drift.differences import Difference, NotCompared, shown
+from studio.planning.drift.report import flows_json, traffic_change
+
+if TYPE_CHECKING:
+    from studio.engine import Diff, ServiceTags
+
+ACCEPT_ALL = "all"
+
+_ASSOCIATIONS = ("nsg", "route_table", "nat_gateway", "asgs", "public_ip", "public_ips", "policy", "members", "target")
+
+
+@dataclass(frozen=True)
+class Hazard:
+    """`conflict` is a live entry that holds the priority or prefix of one of ours, so that the deployment fails."""
+
+    resource: str
+    effect: Literal["erase", "detach", "reset", "conflict"]
+    text: str
+    owner: str | None = None
+
+    @property
+    def id(self) -> str:
+        """Accepting it accepts this loss, and no other that appears later at the same place."""
+        return hashlib.sha256(f"{self.resource}\0{self.text}".encode()).hexdigest()[:10]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"id": self.id, **vars(self)}
+
+
+class Overwrite:
+    """With `previous`, the design that was deployed, what the change itself alters is meant, and is no hazard."""
+
+    def __init__(
+        self,
+        design: Design,
+        live: Design,
+        tags: "ServiceTags | None" = None,
+        *,
+        previous: Design | None = None,
+        complete: bool = False,
+        skipped: Collection[Skipped] = (),
+    ) -> None:
+        self.design, self.previous, self._tags = design, previous, tags
+        self._ownership = Ownership(design)
+        self._comparison = Comparison(design, live, complete=complete, skipped=skipped)
+        drifted: dict[str, set[str] | None] | None = None
+        if previous is not None:
+            drifted = {}
+            for d in Comparison(previous, live).differences:
+                known = drifted.get(d.subject) or set()
+                drifted[d.subject] = None if d.change == "added" else known | {change.field for change in d.fields}
+        self.hazards: list[Hazard] = []
+        self._lost: list[Difference] = []
+        self._staying: list[Difference] = []
+        for difference in self._comparison.differences:
+            if difference.change == "removed":
+                continue
+            is_meant = drifted is not None and not _is_drift(difference, drifted)
+            if not self._is_written(difference):
+                self._staying += [] if is_meant and not difference.owner else [difference]
+                # The steps for the change delete our own entries in time.
+                self.hazards += [] if is_meant and not difference.owner else self._conflicts(difference)
+            elif not is_meant or (difference.owner and difference.change == "added"):
+                only = drifted.get(difference.subject) if drifted else None
+                if hazards := list(_losses(difference, only)):
+                    self.hazards += hazards
+                    self._lost.append(difference)
+
+    @property
+    def not_compared(self) -> list[NotCompared]:
+        """Nothing is known of what a deployment would do to these."""
+        return self._comparison.not_compared
+
+    @cached_property
+    def traffic(self) -> "Diff | None":
+        """What the losses do: `closed` holds the flows that they break. None without losses."""
+        if not self._lost:
+            return None
+        adopting = self._comparison.adopting
+        return traffic_change(adopting([*self._staying, *self._lost]), adopting(self._staying), self._tags)
+
+    def unaccepted(self, accepted: Collection[str]) -> list[Hazard]:
+        """`accepted` holds hazards' ids, resource paths, or ACCEPT_ALL."""
+        return [h for h in self.hazards if not {ACCEPT_ALL, h.id, h.resource}.intersection(accepted)]
+
+    def export(self, *, accepted: Collection[str] = (), unapproved: bool = False) -> Export:
+        """Raises ExportRefusedError while a hazard is not accepted."""
+        if left := self.unaccepted(accepted):
+            raise ExportRefusedError(*(Problem(hazard.text, hazard.resource) for hazard in left))
+        notes = [f"{hazard.resource}: accepted: {hazard.text}" for hazard in self.hazards]
+        notes += [f"{gap.resource}: not compared with Azure: {gap.why}" for gap in self.not_compared]
+        return export_bicep(
+            self._comparison.completed(),
+            previous=self.previous,
+            unapproved=unapproved,
+            revision=revision_hash(self.design),
+            strays=self._strays(),
+            notes=notes,
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "hazards": [hazard.as_json() for hazard in self.hazards],
+            **flows_json(self.traffic),
+            "not_compared": [gap.as_json() for gap in self.not_compared],
+        }
+
+    def _strays(self) -> list[ManualStep]:
+        strays = [d for d in self._staying if d.change == "added" and not d.owner and d.resource.count("/") > 1]
+        steps = manual_steps(self._comparison.adopting(strays), self.design) if strays else []
+        parents = {"/".join(stray.resource.split("/")[:2]) for stray in strays}
+        return [step for step in steps if "/".join(step.resource.split("/")[:2]) in parents]
+
+    def _is_written(self, difference: Difference) -> bool:
+        """Whether the deployment replaces what Azure has here."""
+        design = self.design
+        section, key, *child = difference.resource.split("/")
+        if key not in getattr(design, section):
+            return difference.change == "changed" and not difference.owner  # A public IP that the export creates.
+        if not is_managed(design, difference.resource):
+            return False
+        if (section == "nsgs" and self._ownership.nsg_writers(key)) or (
+            section == "route_tables" and self._ownership.route_table_writers(key)
+        ):
+            return bool(child) and difference.change == "changed" and not difference.owner
+        if difference.change == "changed":
+            return True
+        if section == "vnets":
+            return child[0] == "subnets" and not any(s.existing for s in design.vnets[key].subnets.values())
+        if section == "firewall_policies":
+            stated = self._comparison.live.firewall_policies[key].collections.get(difference.live.collection)
+            groups = {collection.group.lower() for collection in collections_of(design, f"{section}/{key}")}
+            return not (stated and stated.group) or stated.group.lower() in groups
+        return section != "admin_rules"
+
+    def _conflicts(self, difference: Difference) -> Iterator[Hazard]:
+        section, key, *child = difference.resource.split("/")
+        if not child or difference.change != "added" or not is_managed(self.design, difference.resource):
+            return
+        live, ownership = difference.live, self._ownership
+        ours: list[tuple[str, str]] = []
+        if section == "nsgs":
+            ours = [
+                (part.name, f"priority {live.priority}")
+                for name, parts in azure_rules(self.design, key).items()
+                for part in parts
+                if (part.direction, part.priority) == (live.direction, live.priority)
+                and not ownership.of_rule(key, resource_at(self.design, f"nsgs/{key}/rules/{name}"))
+            ]
+        elif section == "route_tables":
+            routes = self.design.route_tables[key].routes
+            ours = [(r.name, live.prefix) for r in routes if r.prefix == live.prefix and not ownership.of_route(key, r)]
+        for name, slot in ours:
+            text = f"it holds {slot} in Azure, so deploying {name} would fail"
+            yield Hazard(difference.resource, "conflict", text, difference.owner)
+
+
+def _is_drift(difference: Difference, drifted: dict[str, set[str] | None]) -> bool:
+    """Whether Azure differs from the previous design here too. It does in all the parts of what that lacks."""
+    return difference.subject in drifted or drifted.get("/".join(difference.subject.split("/")[:2]), ()) is None
+
+
+def _losses(difference: Difference, only: set[str] | None) -> Iterator[Hazard]:
+    path, owner = difference.resource, difference.owner
+    if difference.change == "added":
+        writer = f", written by {owner}," if owner else ""
+        yield Hazard(path, "erase", f"it is in Azure{writer} but not in the design, so it would be erased", owner)
+    for change in difference.fields:
+        is_assigned = change.field == "address" or (change.field == "ip" and path.startswith("firewalls/"))
+        if is_assigned or (only is not None and change.field not in only) or not (lost := _lost(change, path)):
+            continue
+        if change.field in _ASSOCIATIONS:
+            instead = f", and {shown(change.before)} attached" if isinstance(change.before, str) else ""
+            yield Hazard(path, "detach", f"its {change.field} {shown(lost[0])} would be detached{instead}", owner)
+        else:
+            text = f"its {change.field} would be reset from {shown(change.after)} to {shown(change.before)}"
+            yield Hazard(path, "reset", text, owner)
+
+
+def _lost(change: FieldChange, path: str) -> list[Any]:
+    """Holds what Azure has and the design does not. In a rule, any other value is a loss."""
+    before, after = change.before, change.after
+    if after is None or after in ("", [], {}):
+        return []
+    if isinstance(after, dict) and isinstance(before, dict):
+        lost: Any = {key: value for key, value in after.items() if before.get(key) != value}
+    elif isinstance(after, list) and isinstance(before, list) and "rules" not in f"{path} {change.field}":
+        lost = [item for item in after if item not in before]
+    else:
+        return [after]
+    return [lost] if lost else []

@@ -1,0 +1,100 @@
+"""Makes a design whole again after resources were put into it and taken out."""
+
+from typing import Any
+
+from studio.design import Design, resource_at
+from studio.design.addresses import parse_address
+from studio.design.expand import expand_addresses
+from studio.design.fields import FrozenDict
+from studio.design.links import links_of, path_of_word, relinked
+from studio.design.paths import appliance_path
+from studio.formats.bicep.firewall_rules import asg_members
+from studio.formats.bicep.identity import KINDS, azure_resources
+
+_HOLDERS = ("subnet", "vnet", "gateway")
+
+
+def mended(design: Design, before: Design, live: Design) -> Design:
+    """What is referred to and missing comes from `live`, as `existing`. What is gone is replaced by its addresses."""
+    while missing := sorted(
+        path
+        for path in {path for _, resource in azure_resources(design) for path in links_of(resource)}
+        if resource_at(design, path) is None and resource_at(live, path) is not None
+    ):
+        for path in missing:
+            design = _with_existing(design, live, path)
+    while (smaller := without_loose_ends(design, before)) != design:
+        design = smaller
+    return design
+
+
+def _with_existing(design: Design, live: Design, path: str) -> Design:
+    section, key, *child = path.split("/")
+    ours, resource = getattr(design, section), resource_at(live, f"{section}/{key}")
+    if key not in ours:
+        update: dict[str, Any] = {"existing": True}
+        if section == "vnets":
+            # Its other peers are no concern of this design.
+            update["peerings"] = FrozenDict({k: half for k, half in resource.peerings.items() if k in ours})
+        resource = resource.model_copy(update=update)
+    elif child and child[1] not in ours[key].subnets:
+        subnets = {**ours[key].subnets, child[1]: resource.subnets[child[1]]}
+        resource = ours[key].model_copy(update={"subnets": FrozenDict(subnets)})
+    else:
+        return design
+    return design.model_copy(update={section: FrozenDict({**ours, key: resource})})
+
+
+def without_loose_ends(design: Design, before: Design) -> Design:
+    """One round: whatever loses its subnet, VNet or gateway goes too, and may leave loose ends of its own."""
+
+    def is_gone(path: str | None) -> bool:
+        return path is not None and resource_at(design, path) is None and resource_at(before, path) is not None
+
+    def link(path: str) -> str | None:
+        return None if is_gone(path) else path
+
+    def reword(word: str) -> list[str]:
+        return addresses_of(before, word) if is_gone(path_of_word(word)) else [word]
+
+    update: dict[str, Any] = {}
+    for section in (*KINDS, "rule_sets"):
+        kept = {}
+        for key, resource in getattr(design, section).items():
+            relieved = relinked(resource, link, reword)
+            if relieved is resource:
+                kept[key] = resource
+            elif all(getattr(relieved, field, True) for field in _HOLDERS):
+                kept[key] = without_empty_rules(relieved)
+        update[section] = FrozenDict(kept)
+    update["groups"] = FrozenDict(
+        {key: tuple(new for word in words for new in reword(word)) for key, words in design.groups.items()}
+    )
+    update["intents"] = tuple(
+        intent
+        for intent in relinked(design.intents, link, reword)
+        if _matches_something(intent) and all(appliance_path(design, name) for name in intent.via + intent.not_via)
+    )
+    return design.model_copy(update=update)
+
+
+def addresses_of(design: Design, word: str) -> list[str]:
+    """What a word stands for, in words that need no other part of the design."""
+    found = expand_addresses(design, [word])
+    if parse_address(word).vnet:
+        return [address.name for address in found]
+    return [str(member) for a in found for member in (asg_members(design, a.name) if a.kind == "asg" else [a])]
+
+
+def _matches_something(rule: Any) -> bool:
+    return bool(
+        getattr(rule, "source", True) and (getattr(rule, "destination", True) or hasattr(rule, "translated_port"))
+    )
+
+
+def without_empty_rules(resource: Any) -> Any:
+    lists = [field for field in type(resource).model_fields if field.endswith("rules")]
+    kept = {field: tuple(filter(_matches_something, getattr(resource, field))) for field in lists}
+    return (
+        resource.model_copy(update=kept) if any(len(kept[f]) < len(getattr(resource, f)) for f in lists) else resource
+    )

@@ -1,0 +1,98 @@
+"""Drift: how Azure differs from a design, and what that does to traffic."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from studio.design import Design
+from studio.formats.readers import Skipped
+from studio.planning.drift.comparison import Comparison
+from studio.planning.drift.differences import Difference, NotCompared
+
+if TYPE_CHECKING:
+    from studio.engine import Diff, ServiceTags
+
+FLOW_KINDS = ("opened", "closed", "rerouted", "uncertain")
+
+
+def traffic_change(old: Design, new: Design, tags: "ServiceTags | None") -> "Diff | None":
+    """None where the designs are one, which spares loading the engine."""
+    if old is new:
+        return None
+    from studio.engine import Network, diff
+
+    return diff(Network(old, tags), Network(new, tags))
+
+
+def flows_json(change: "Diff | None") -> dict[str, Any]:
+    found = change.as_json() if change is not None else {}
+    return {kind: found.get(kind, []) for kind in (*FLOW_KINDS, "summary")}
+
+
+@dataclass(frozen=True)
+class Drift:
+    """The engine runs only when `traffic`, `others_traffic` or `as_json` is used."""
+
+    comparison: Comparison
+    tags: "ServiceTags | None" = None
+
+    @property
+    def differences(self) -> list[Difference]:
+        return self.comparison.differences
+
+    @property
+    def drifted(self) -> list[Difference]:
+        """The differences that no controller or other team owns."""
+        return [difference for difference in self.differences if not difference.owner]
+
+    @property
+    def not_compared(self) -> list[NotCompared]:
+        """What the design manages, and the live state does not show. It never counts as unchanged."""
+        return self.comparison.not_compared
+
+    @property
+    def outcome(self) -> Literal["drifted", "undecided", "unchanged"]:
+        return "drifted" if self.drifted else "undecided" if self.not_compared else "unchanged"
+
+    @cached_property
+    def adopted(self) -> Design:
+        """The design as Azure now has it, others' entries included, in the design's own words where they still hold."""
+        return self.comparison.adopting(self.differences)
+
+    @cached_property
+    def _expected(self) -> Design:
+        owned = [difference for difference in self.differences if difference.owner]
+        return self.comparison.adopting(owned) if self.drifted else self.adopted
+
+    @cached_property
+    def traffic(self) -> "Diff | None":
+        """What the drift does, with others' entries in place before and after. None without drift."""
+        return traffic_change(self._expected, self.adopted, self.tags)
+
+    @cached_property
+    def others_traffic(self) -> "Diff | None":
+        """What the differences with an owner do. None without any."""
+        return traffic_change(self.comparison.design, self._expected, self.tags)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "outcome": self.outcome,
+            "differences": [difference.as_json() for difference in self.differences],
+            **flows_json(self.traffic),
+            "by_others": flows_json(self.others_traffic),
+            "not_compared": [gap.as_json() for gap in self.not_compared],
+            "outside": self.comparison.outside,
+        }
+
+
+def find_drift(
+    design: Design,
+    live: Design,
+    tags: "ServiceTags | None" = None,
+    *,
+    complete: bool = False,
+    skipped: Collection[Skipped] = (),
+) -> Drift:
+    """`live` is an import of what Azure holds. `Comparison` explains `complete` and `skipped`."""
+    return Drift(Comparison(design, live, complete=complete, skipped=skipped), tags)
