@@ -22,17 +22,19 @@ def large_nsg(rules: int = 1_000, *, seed: int = 1) -> Design:
             return [random.choice(list(TAG_SIZES))]
         return ["Any"] if draw < tagged + anywhere else _prefixes(random, blocks)
 
-    made = [
-        {
+    def rule() -> dict[str, Any]:
+        source = side(0.08, 0.03, blocks=2)
+        return {
             "access": "Allow" if random.random() < 0.7 else "Deny",
             "protocol": random.choices(("Tcp", "Udp", "Any"), (7, 2, 1))[0],
-            "source": side(0.08, 0.04, blocks=8),
-            "destination": side(0.03, 0.12, blocks=1),
+            "source": source,
+            # A rule from anywhere to anywhere would end the list early.
+            "destination": side(0.03, 0 if source == ["Any"] else 0.08, blocks=1),
             "source_ports": "1024-65535" if random.random() < 0.05 else "Any",
             "ports": _ports(random),
         }
-        for _ in range(rules)
-    ]
+
+    made = [rule() for _ in range(rules)]
     return _design("large-nsg", made, "10.0.0.0/16")
 
 
