@@ -166,7 +166,10 @@ def _identity(value: Any) -> str:
 
 def _union(*parts: Any) -> Any:
     if any(isinstance(part, list) for part in parts):
-        return list({_identity(item): item for part in parts for item in part or ()}.values())
+        items = [item for part in parts for item in part or ()]
+        if any(map(is_unknown, items)):
+            return derived("union", items)  # It may repeat another, and the length would then be wrong.
+        return list({_identity(item): item for item in items}.values())
     merged: dict[str, Any] = {}
     spellings: dict[str, str] = {}
     for key, value in (pair for part in parts for pair in (part or {}).items()):
