@@ -1,0 +1,348 @@
+"""Follows one packet out, and its reply back."""
+
+from tests.naive.basics import (
+    HOST,
+    METADATA,
+    Outcome,
+    Packet,
+    Stopped,
+    dropped,
+    in_every_world,
+    inside,
+    ip,
+    is_public,
+    net,
+)
+from tests.naive.filtering import dnat_rule, inspect, platform_tag, screen, screen_platform
+from tests.naive.places import Places, vnet_of
+from tests.naive.routing import route_for
+
+INTERNET = "Internet"
+
+
+def outcomes(design, tags, start, packet):
+    """What may become of a packet from `start`: VNET/SUBNET, `site:NAME` or `Internet`.
+
+    There are several outcomes if it depends on something that is not known.
+    """
+    worlds = in_every_world(lambda world: Connection(Places(design, tags, world), start, packet).outcome())
+    return {outcome for outcome, _ in worlds}
+
+
+class Connection:
+    def __init__(self, places, start, packet):
+        self.places, self.design, self.start, self.packet = places, places.design, start, packet
+        self.replying = False
+        self.via = []
+        self.egress = None
+        self.seen = set()
+        self.doubt = None
+        # Each translation of the source starts a leg: the reply must cross that leg's firewalls to reach its start.
+        self.legs = [(start, packet.source, [])]
+        self.crossed = self.legs[0][2]
+
+    def outcome(self):
+        try:
+            end = self._send(self.start, self.packet)
+            if end:
+                self._reply(*end)
+        except Stopped as stop:
+            if self.doubt and stop.outcome.verdict != "denied":
+                return self.doubt
+            return stop.outcome
+        return self.doubt or Outcome("allowed", via=tuple(self.via), egress=self.egress)
+
+    def _send(self, start, packet):
+        """Each step returns where the packet arrived and as what, or None if no reply needs routing."""
+        if start == INTERNET:
+            return self._from_internet(packet)
+        if start.startswith("site:"):
+            return self._from_site(self.design.sites[start.removeprefix("site:")], packet)
+        if not self.replying:
+            if (tag := platform_tag(packet)) is not None:
+                return screen_platform(self.places, start, packet, tag)
+            screen(self.places, start, packet.source, "Outbound", packet)
+            if packet.destination in (HOST, METADATA):
+                raise dropped("no-destination")
+        return self._route(start, packet, packet.source)
+
+    def _reply(self, place, packet):
+        self.replying = True
+        source = packet.destination
+        for start, address, firewalls in reversed(self.legs):
+            self.crossed, self.seen, self.goal, self.expected = [], set(), (start, address), firewalls
+            try:
+                arrived, _ = self._send_reply(place, Packet(source, address, packet.protocol))
+            except Stopped as stop:
+                if stop.outcome.verdict == "unknown" or stop.outcome.reason in ("peering", "asymmetric"):
+                    raise
+                raise dropped("no-return-route") from None
+            if arrived != start:
+                raise dropped("no-return-route")
+            if set(self.crossed) != set(firewalls):
+                raise dropped("asymmetric")
+            place = start
+
+    def _send_reply(self, place, packet):
+        if place == INTERNET or place.startswith("site:"):
+            return self._send(place, packet)
+        return self._route(place, packet, packet.source)
+
+    def _route(self, subnet, packet, sender, *, relayed=False):
+        """`sender` is the address of the machine that puts the packet on the wire."""
+        route, vnet = route_for(self.places, subnet, packet.destination), vnet_of(subnet)
+        match route.hop:
+            case "None":
+                raise dropped("blackhole", route.resource)
+            case "ServiceEndpoint":
+                return None
+            case "VnetLocal":
+                return self._deliver(vnet, packet)
+            case "Peering":
+                self._cross(vnet, route.target, packet, relayed)
+                return self._deliver(route.target, packet)
+            case "VirtualAppliance":
+                return self._to_appliance(vnet, route, packet, relayed)
+            case "VirtualNetworkGateway":
+                return self._to_gateway(vnet, route, packet, relayed)
+        return self._to_internet(subnet, packet, sender, route)
+
+    def _cross(self, vnet, peer, packet, relayed):
+        places = self.places
+        for one, other in ((vnet, peer), (peer, vnet)):
+            if not places.link(one, other).allow_vnet_access and not self.doubt:
+                self.doubt = Outcome("unknown", "peering", f"vnets/{one}/peerings/{other}")
+        if not (relayed or places.holds(vnet, packet.source) or places.link(peer, vnet).allow_forwarded_traffic):
+            raise dropped("peering", f"vnets/{peer}/peerings/{vnet}")
+
+    def _deliver(self, vnet, packet):
+        if not (subnet := self.places.subnet_at(vnet, packet.destination)):
+            raise dropped("no-destination")
+        if self.replying:
+            return subnet, packet
+        if front := self.places.frontend_at(subnet, packet.destination):
+            return self._balance(*front, packet)
+        screen(self.places, subnet, packet.destination, "Inbound", packet)
+        return subnet, packet
+
+    def _backend(self, name, front, packet):
+        """The rule that takes the packet, and the healthy member that gets it."""
+        places, balancer = self.places, self.design.load_balancers[name]
+        for rule in (*balancer.nat_rules, *balancer.rules):
+            if rule.frontend == front and rule.protocol in ("Any", packet.protocol) and rule.port in (0, packet.port):
+                members = places.members(balancer.pools[rule.pool].members if rule.pool else [rule.target])
+                probe = balancer.probes.get(getattr(rule, "probe", None))
+                healthy = [member for member in members if not probe or self._answers_probe(*member, probe.port)]
+                if not healthy:
+                    subnet, address = members[0]
+                    screen(places, subnet, address, "Inbound", Packet(HOST, address, "Tcp", probe.port))
+                return rule, *places.world.choose(("member", name), healthy)
+        raise dropped("no-destination", f"load_balancers/{name}")
+
+    def _answers_probe(self, subnet, address, port):
+        try:
+            screen(self.places, subnet, address, "Inbound", Packet(HOST, address, "Tcp", port))
+        except Stopped:
+            return False
+        return True
+
+    def _balance(self, name, front, packet):
+        rule, subnet, address = self._backend(name, front, packet)
+        packet = packet._replace(port=rule.backend_port or packet.port)
+        if not rule.floating_ip:
+            packet = packet._replace(destination=address)
+        opened = screen(self.places, subnet, address, "Inbound", packet)
+        if self.design.load_balancers[name].frontends[front].public_ip and not opened:
+            raise Stopped("denied", "nsg")
+        return subnet, packet._replace(destination=address)
+
+    def _to_appliance(self, vnet, route, packet, relayed):
+        places, address = self.places, ip(route.target)
+        home = next((near for near in (vnet, *places.peers(vnet)) if places.holds(near, address)), None)
+        if not (subnet := home and places.subnet_at(home, address)):
+            raise dropped("next-hop-unreachable", route.resource)
+        if home != vnet:
+            self._cross(vnet, home, packet, relayed)
+        if front := places.frontend_at(subnet, address):
+            _, subnet, address = self._backend(*front, packet)
+        if address == packet.destination:
+            return self._deliver(home, packet)
+        if firewall := places.firewall_at(subnet, address):
+            return self._through_firewall(firewall, packet)
+        if not (nic := places.nic_at(subnet, address)):
+            raise Stopped("unknown", "outside-design", route.resource)
+        self._visit(f"nics/{nic}", packet)
+        self._enter(f"nics/{nic}", self.design.nics[nic], address, packet)
+        if not self.replying:
+            screen(places, subnet, address, "Outbound", packet)
+        return self._route(subnet, packet, address)
+
+    def _visit(self, path, packet):
+        if (path, packet.destination) in self.seen:
+            raise dropped("loop")
+        self.seen.add((path, packet.destination))
+        if not self.replying:
+            self.via.append(path)
+
+    def _enter(self, path, machine, address, packet):
+        if not self.replying:
+            screen(self.places, machine.subnet, address, "Inbound", packet)
+        if not machine.ip_forwarding:
+            raise dropped("ip-forwarding", path)
+
+    def _through_firewall(self, name, packet):
+        firewall, path = self.design.firewalls[name], f"firewalls/{name}"
+        address, third_party = ip(firewall.ip), firewall.kind == "Appliance"
+        self._visit(path, packet)
+        if third_party:
+            self._enter(path, firewall, address, packet)
+        if self.replying:
+            if name not in self.expected:
+                raise dropped("asymmetric")
+            self.crossed.append(name)
+            return self._route(firewall.subnet, packet, address)
+        if inspect(self.places, name, packet):
+            packet = self._translate(firewall.subnet, address, packet)
+        else:
+            self.crossed.append(name)
+        if third_party:
+            screen(self.places, firewall.subnet, address, "Outbound", packet)
+        return self._route(firewall.subnet, packet, address)
+
+    def _translate(self, place, address, packet):
+        self.crossed = []
+        self.legs.append((place, address, self.crossed))
+        return packet._replace(source=address)
+
+    def _to_gateway(self, vnet, route, packet, relayed):
+        design = self.design
+        names = [name for name in self.places.gateways(vnet) if design.gateways[name].kind != "RouteServer"]
+        if route.resource and [design.gateways[name].kind for name in names] != ["Vpn"]:
+            raise dropped("next-hop-unreachable", route.resource)
+        name = route.target or names[0]
+        home = design.gateways[name].vnet
+        if home != vnet:
+            self._cross(vnet, home, packet, True)
+        if not relayed:
+            self._visit(f"gateways/{name}", packet)
+        served = (home, *(peer for peer in self.places.peers(home) if name in self.places.gateways(peer)))
+        if any(self.places.holds(near, packet.destination) for near in served):
+            if relayed:
+                raise dropped("loop")
+            return self._route(f"{home}/GatewaySubnet", packet, None, relayed=True)
+        behind = [
+            (net(prefix).prefixlen, key)
+            for key, site in design.sites.items()
+            for prefix in site.prefixes
+            if site.gateway == name and inside(packet.destination, [prefix])
+        ]
+        if not behind:
+            raise dropped("no-destination")
+        length, site = max(behind)
+        if length == 0 and is_public(packet.destination):
+            if self.replying:
+                raise dropped("asymmetric")
+            raise Stopped("unknown", "outside-design", f"sites/{site}")
+        return f"site:{site}", packet
+
+    def _from_site(self, site, packet):
+        if site.next_hop_ip:
+            raise Stopped("unknown", "outside-design")
+        home = self.design.gateways[site.gateway].vnet
+        self._visit(f"gateways/{site.gateway}", packet)
+        unserved = [peer for peer in self.places.peers(home) if site.gateway not in self.places.gateways(peer)]
+        if any(self.places.holds(peer, packet.destination) for peer in unserved):
+            raise dropped("blackhole")
+        return self._route(f"{home}/GatewaySubnet", packet, None, relayed=True)
+
+    def _to_internet(self, subnet, packet, sender, route):
+        if self.replying:
+            if not is_public(packet.destination):
+                raise dropped("no-return-route")
+            return INTERNET, packet
+        if not is_public(packet.destination):
+            raise dropped("no-destination", route.resource)
+        if packet.source != sender:
+            raise dropped("no-outbound")
+        self.egress, public = self._way_out(subnet, packet)
+        if not self.design.settings.outbound_smtp and (packet.protocol, packet.port) == ("Tcp", 25):
+            raise dropped("no-outbound")
+        if self._owner(packet.destination):
+            self.legs.append((INTERNET, public, []))
+            self.crossed = self.legs[-1][2]
+            raise Stopped("unknown", "hairpin")
+        # The reply comes back to whoever holds the public address.
+        self.legs.pop()
+        return (subnet, packet) if self.legs else None
+
+    def _way_out(self, subnet, packet):
+        design, places, settings = self.design, self.places, self.design.subnet(subnet)
+        firewall, nic = places.firewall_at(subnet, packet.source), places.nic_at(subnet, packet.source)
+        if packet.destination.version == 6:
+            raise dropped("no-outbound")
+        if settings.nat_gateway:
+            if packet.protocol not in ("Tcp", "Udp"):
+                raise dropped("no-outbound")
+            public = design.nat_gateways[settings.nat_gateway].public_ips[0]
+            return f"nat_gateways/{settings.nat_gateway}", places.public_address(public)
+        if firewall:
+            if not design.firewalls[firewall].public_ips:
+                raise dropped("no-outbound", f"firewalls/{firewall}")
+            return f"firewalls/{firewall}", places.public_address(design.firewalls[firewall].public_ips[0])
+        if nic and design.nics[nic].public_ip and design.nics[nic].ips[0] == str(packet.source):
+            return f"nics/{nic}", places.public_address(design.nics[nic].public_ip)
+        pooled = False
+        for name, balancer in design.load_balancers.items():
+            for rule in (*balancer.outbound_rules, *balancer.rules):
+                if (subnet, packet.source) not in places.members(balancer.pools[rule.pool].members):
+                    continue
+                pooled = True
+                public = balancer.frontends[getattr(rule, "frontend", None) or rule.frontends[0]].public_ip
+                carried = ("Tcp", "Udp") if rule.protocol == "Any" else (rule.protocol,)
+                if public and getattr(rule, "outbound_snat", True) and packet.protocol in carried:
+                    return f"load_balancers/{name}", places.public_address(public)
+        if settings.default_outbound_access and not pooled:
+            return "default", None
+        if places.in_service_tag("Storage.WestEurope", packet.destination):
+            return None, None
+        raise dropped("no-outbound")
+
+    def _owner(self, address):
+        """The section and name of what holds a public address."""
+        design, public = self.design, self.places.public_address
+        owners = [("nics", name, [nic.public_ip] if nic.public_ip else []) for name, nic in design.nics.items()]
+        for section in ("firewalls", "nat_gateways"):
+            owners += [(section, name, owner.public_ips) for name, owner in getattr(design, section).items()]
+        if front := self.places.frontend_at(None, address):
+            return "load_balancers", front
+        return next(((section, name) for section, name, held in owners if address in map(public, held)), None)
+
+    def _from_internet(self, packet):
+        match self._owner(packet.destination):
+            case "nics", name:
+                nic = self.design.nics[name]
+                packet = packet._replace(destination=ip(nic.ips[0]))
+                if not screen(self.places, nic.subnet, packet.destination, "Inbound", packet):
+                    raise Stopped("denied", "nsg")
+                return nic.subnet, packet
+            case "load_balancers", front:
+                return self._balance(*front, packet)
+            case "firewalls", name:
+                return self._dnat(name, packet)
+        raise dropped("no-destination")
+
+    def _dnat(self, name, packet):
+        firewall = self.design.firewalls[name]
+        address, third_party = ip(firewall.ip), firewall.kind == "Appliance"
+        self._visit(f"firewalls/{name}", packet)
+        if third_party and not screen(
+            self.places, firewall.subnet, address, "Inbound", packet._replace(destination=address)
+        ):
+            raise Stopped("denied", "nsg")
+        if not (rule := dnat_rule(self.places, name, packet)):
+            raise Stopped("denied", "firewall", f"firewalls/{name}")
+        packet = packet._replace(destination=ip(rule.translated_address), port=rule.translated_port or packet.port)
+        packet = self._translate(firewall.subnet, address, packet)
+        if third_party:
+            screen(self.places, firewall.subnet, address, "Outbound", packet)
+        return self._route(firewall.subnet, packet, address)

@@ -1,0 +1,133 @@
+"""Looks things up in a design, the slow and obvious way."""
+
+from studio.design.expand import expand_addresses
+from tests.naive.basics import HOST, PROBE_SOURCES, inside, ip, is_public
+
+EMPTY_SUBNETS = ("GatewaySubnet", "AzureFirewallSubnet", "AzureFirewallManagementSubnet")
+
+
+def vnet_of(subnet):
+    return subnet.split("/")[0]
+
+
+class Places:
+    def __init__(self, design, tags, world):
+        self.design, self.tags, self.world = design, tags, world
+
+    def link(self, vnet, remote):
+        return self.design.vnets[vnet].peerings[remote]
+
+    def peers(self, vnet):
+        vnets = self.design.vnets
+        return [remote for remote in vnets[vnet].peerings if vnet in vnets[remote].peerings]
+
+    def holds(self, vnet, address):
+        return inside(address, self.design.vnets[vnet].address_space)
+
+    def subnet_at(self, vnet, address):
+        subnets = self.design.vnets[vnet].subnets.items()
+        return next((f"{vnet}/{name}" for name, subnet in subnets if inside(address, subnet.prefixes)), None)
+
+    def gateways(self, vnet):
+        """Its own, or those of the peer whose gateways it may use."""
+        lenders = [
+            peer
+            for peer in self.peers(vnet)
+            if self.link(vnet, peer).use_remote_gateways and self.link(peer, vnet).allow_gateway_transit
+        ]
+        return [name for name, gateway in self.design.gateways.items() if gateway.vnet in (vnet, *lenders)]
+
+    def sites(self, vnet):
+        return [site for site in self.design.sites.values() if site.gateway in self.gateways(vnet)]
+
+    def learned_sites(self, subnet):
+        table = self.design.route_tables.get(self.design.subnet(subnet).route_table)
+        return self.sites(vnet_of(subnet)) if not table or table.bgp_propagation else []
+
+    def user_routes(self, subnet):
+        name = self.design.subnet(subnet).route_table
+        routes = self.design.route_tables[name].routes if name else ()
+        return [(f"route_tables/{name}/routes/{route.name}", route) for route in routes]
+
+    def nic_at(self, subnet, address):
+        nics = self.design.nics.items()
+        return next((name for name, nic in nics if nic.subnet == subnet and str(address) in nic.ips), None)
+
+    def firewall_at(self, subnet, address):
+        firewalls = self.design.firewalls.items()
+        return next((name for name, wall in firewalls if wall.subnet == subnet and wall.ip == str(address)), None)
+
+    def endpoint_at(self, subnet, address):
+        endpoints = self.design.private_endpoints.values()
+        return next((end for end in endpoints if end.subnet == subnet and end.ip == str(address)), None)
+
+    def public_address(self, name):
+        return ip(self.design.public_ips[name].address if name in self.design.public_ips else name)
+
+    def frontend_at(self, subnet, address):
+        """The balancer and its front end. A public one has no subnet."""
+        for name, balancer in self.design.load_balancers.items():
+            for key, front in balancer.frontends.items():
+                if front.subnet == subnet and self.public_address(front.public_ip or front.ip) == address:
+                    return name, key
+        return None
+
+    def members(self, words):
+        """The subnet and address of each NIC in a pool."""
+        nics = [self.design.nics[word.removeprefix("nic:")] for word in words]
+        return [(nic.subnet, ip(nic.ips[0])) for nic in nics]
+
+    def in_service_tag(self, tag, address):
+        if self.tags is not None:
+            return inside(address, self.tags[tag])
+        if not is_public(address) or any(self.holds(vnet, address) for vnet in self.design.vnets):
+            return False
+        parent = tag.partition(".")[0]
+        return all(self.world.choose(("service-tag", name, address)) for name in (parent, tag))
+
+    def in_internet_tag(self, subnet, address):
+        vnet = vnet_of(subnet)
+        ours = any(self.holds(near, address) for near in (vnet, *self.peers(vnet)))
+        advertised = [prefix for site in self.sites(vnet) for prefix in site.prefixes if not prefix.endswith("/0")]
+        return is_public(address) and not ours and not inside(address, advertised)
+
+    def in_vnet_tag(self, subnet, address):
+        vnet = vnet_of(subnet)
+        open_peers = [peer for peer in self.peers(vnet) if self.link(vnet, peer).allow_vnet_access]
+        return (
+            address == HOST
+            or any(self.holds(near, address) for near in (vnet, *open_peers))
+            or any(inside(address, site.prefixes) for site in self.learned_sites(subnet))
+            or any(
+                self.covers(route, address)
+                for _, route in self.user_routes(subnet)
+                if route.next_hop in ("VirtualAppliance", "VirtualNetworkGateway", "VnetLocal")
+            )
+        )
+
+    def covers(self, route, address):
+        return inside(address, [route.prefix]) if "/" in route.prefix else self.in_service_tag(route.prefix, address)
+
+    def matches(self, words, address, subnet):
+        """Whether a rule's address field, applied in this subnet, holds the address."""
+        return any(self._matches(word, address, subnet) for word in expand_addresses(self.design, words))
+
+    def _matches(self, word, address, subnet):
+        match word.kind, word.name:
+            case "any", _:
+                return True
+            case "range", _:
+                return word.span.version == address.version and word.span.first <= int(address) <= word.span.last
+            case "asg", name:
+                return any(name in nic.asgs and str(address) in nic.ips for nic in self.design.nics.values())
+            case "tag", "VirtualNetwork":
+                return self.in_vnet_tag(subnet, address)
+            case "tag", "Internet":
+                return self.in_internet_tag(subnet, address)
+            case "tag", "AzureLoadBalancer":
+                return address in PROBE_SOURCES
+            case "tag", "AzurePlatformDNS" | "AzurePlatformIMDS":
+                return False  # They match only the platform's own traffic, which `filtering` judges apart.
+            case "tag", name:
+                return self.in_service_tag(name, address)
+        raise NotImplementedError(word)
