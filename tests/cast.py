@@ -13,6 +13,7 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import pytest
 from django.contrib.auth.hashers import make_password
 from django.db import connection
 
@@ -182,3 +183,15 @@ def make_cast(name="Shop", *, approvals=1, prefix=""):
         project.memberships.create(user=actor.user, role=roles[who])
     outsiders = person(f"{prefix}stranger"), person(f"{prefix}operator", is_operator=True)
     return Cast(project.slug, admin, *members.values(), *outsiders)
+
+
+@pytest.fixture
+def cast(db):
+    return make_cast()
+
+
+@pytest.fixture
+def shop(cast):
+    """The cast, with `small_design` merged."""
+    cast.merge(small_design())
+    return cast

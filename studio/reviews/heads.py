@@ -8,6 +8,7 @@ from studio.projects.access import Actor
 from studio.projects.models import Revision, Run
 from studio.projects.revisions import design_of, store_revision
 from studio.projects.runs import queue_run
+from studio.reviews.leaks import refuse_secrets
 from studio.reviews.merge_box import current_check, merge_box, settle_state
 from studio.reviews.models import Change, Review, Save
 from studio.reviews.notifications import announce, record
@@ -18,6 +19,7 @@ from studio.workloads import validate_workloads
 def save_edit(actor: Actor, change: Change, design: Design, kind: Save.Kind = Save.Kind.EDIT) -> None:
     """Makes the actor one of its editors and voids its reviews, unless the content is what it was."""
     validate_workloads(design)
+    refuse_secrets(design, design_of(change.head))
     checked_pins(change.project, design)
     revision = store_revision(change.project, design, parent=change.head, author=actor.user)
     if revision != change.head:

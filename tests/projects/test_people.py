@@ -1,0 +1,118 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from studio.accounts.errors import ConflictError, ForbiddenError, NotFoundError
+from studio.design import InputError
+from studio.projects import invitations, members, operators, tokens
+from studio.projects.access import Action, Actor, may, role_of
+from studio.projects.models import Invitation, Token
+from studio.projects.projects import create_project, get_project, list_projects
+from tests.cast import PASSWORD
+
+
+def invite(cast, email="new@example.com", role="editor"):
+    return invitations.invite(actor=cast.admin, project=cast.project, email=email, role=role)[1]
+
+
+def test_neither_a_stranger_nor_the_operator_can_learn_of_a_project(cast):
+    for outsider in (cast.stranger, cast.operator):
+        assert not list_projects(actor=outsider)
+        with pytest.raises(NotFoundError):
+            get_project(actor=outsider, slug=cast.slug)
+    namesake = create_project(actor=cast.stranger, name="Shop")
+    assert namesake.slug != cast.slug
+    assert len(namesake.slug) == len(cast.slug)
+
+
+def test_an_invitation_makes_an_account_once(cast):
+    secret = invite(cast, "New@Example.com")
+    assert secret not in str(Invitation.objects.values())
+    with pytest.raises(InputError, match="too short"):
+        invitations.sign_up(secret=secret, name="New", password="short")
+    user = invitations.sign_up(secret=secret, name="New", password=PASSWORD)
+    assert (user.email, role_of(Actor(user), cast.project)) == ("new@example.com", "editor")
+    with pytest.raises(NotFoundError):
+        invitations.sign_up(secret=secret, name="Again", password=PASSWORD)
+
+
+def test_an_invitation_to_an_existing_account_is_for_its_owner_alone(cast):
+    secret = invite(cast, cast.stranger.user.email)
+    with pytest.raises(ConflictError):
+        invitations.sign_up(secret=secret, name="Thief", password=PASSWORD + "2")
+    with pytest.raises(ForbiddenError):
+        invitations.accept_invitation(actor=cast.operator, secret=secret)
+    invitations.accept_invitation(actor=cast.stranger, secret=secret)
+    assert role_of(cast.stranger, cast.project) == "editor"
+
+
+def test_an_invitation_lapses_with_time_or_with_its_sender(cast):
+    old, orphaned = invite(cast, "a@example.com"), invite(cast, "b@example.com")
+    Invitation.objects.filter(email="a@example.com").update(expires_at=timezone.now())
+    with pytest.raises(NotFoundError):
+        invitations.get_invitation(secret=old)
+    assert invitations.get_invitation(secret=orphaned)
+    cast.project.memberships.filter(user=cast.admin.user).update(role="viewer")
+    with pytest.raises(NotFoundError):
+        invitations.get_invitation(secret=orphaned)
+
+
+def test_an_invitation_is_mailed_where_mail_is_set_up(cast, settings, mailoutbox, django_capture_on_commit_callbacks):
+    settings.SENDS_EMAIL = True
+    with django_capture_on_commit_callbacks(execute=True):
+        secret = invite(cast)
+    assert [(mail.to, secret in mail.body) for mail in mailoutbox] == [(["new@example.com"], True)]
+
+
+def test_a_project_keeps_an_admin(cast):
+    own = {"actor": cast.admin, "project": cast.project, "user_id": cast.admin.user.pk}
+    with pytest.raises(ConflictError):
+        members.set_role(**own, role="viewer")
+    with pytest.raises(ConflictError):
+        members.remove_member(**own)
+    members.set_role(**own | {"user_id": cast.editor.user.pk}, role="admin")
+    members.remove_member(**own)
+    assert not list_projects(actor=cast.admin)
+
+
+def test_a_token_is_stored_hashed_and_never_exceeds_its_owner(cast):
+    with pytest.raises(ForbiddenError):
+        cast.token(cast.editor, "admin")
+    actor, secret = cast.token(cast.editor)
+    assert secret not in str(Token.objects.values())
+    assert may(actor, Action.EDIT, cast.project)
+    members.set_role(actor=cast.admin, project=cast.project, user_id=cast.editor.user.pk, role="viewer")
+    assert not may(actor, Action.EDIT, cast.project)
+    assert may(actor, Action.VIEW, cast.project)
+
+
+@pytest.mark.parametrize("action", [Action.APPROVE, Action.OVERRIDE, Action.ADMINISTER, Action.MAKE_TOKENS])
+def test_what_not_even_an_admins_token_can_do(cast, action):
+    assert may(cast.admin, action, cast.project)
+    assert "A token cannot" in may(cast.token(cast.admin, "admin")[0], action, cast.project).reason
+
+
+def test_a_token_sees_one_project(cast):
+    actor, second = cast.token(cast.admin)[0], create_project(actor=cast.admin, name="Second")
+    assert [project.slug for project in list_projects(actor=actor)] == [cast.slug]
+    assert may(actor, Action.VIEW, second).error is NotFoundError
+
+
+ENDINGS = {
+    "revoked": lambda cast, token: tokens.revoke_token(actor=cast.admin, project=cast.project, token_id=token.pk),
+    "expired": lambda cast, token: Token.objects.update(expires_at=timezone.now() - timedelta(seconds=1)),
+    "removed": lambda cast, token: members.remove_member(
+        actor=cast.admin, project=cast.project, user_id=token.owner_id
+    ),
+    "deactivated": lambda cast, token: operators.update_user(
+        actor=cast.operator, user_id=token.owner_id, is_active=False
+    ),
+}
+
+
+@pytest.mark.parametrize("end", ENDINGS.values(), ids=list(ENDINGS))
+def test_a_token_stops_working(cast, end):
+    actor, secret = cast.token(cast.editor)
+    end(cast, actor.token)
+    assert tokens.authenticate_token(secret) is None

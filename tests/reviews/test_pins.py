@@ -1,0 +1,159 @@
+import pytest
+
+from studio.accounts.errors import ConflictError, NotFoundError
+from studio.design import InputError, edited, parse_design
+from studio.formats.bicep import export_bicep
+from studio.projects import sharing
+from studio.projects.revisions import design_of
+from studio.projects.runs import get_run, list_runs
+from studio.reviews import pins
+from studio.reviews.changes import submit_change
+from studio.reviews.edits import edit_change
+from studio.reviews.merge_box import merge_box
+from studio.reviews.merges import merge_change
+from tests.cast import allow, make_cast, run_queued_work
+
+HUB = parse_design("""
+region: northeurope
+resource_group: rg-hub
+groups: {spokes: [10.1.0.0/16]}
+rule_sets:
+  base:
+    rules: [{name: Dns, priority: 100, direction: Inbound, access: Allow, source: "group:spokes", ports: 53}]
+vnets:
+  hub:
+    address_space: [10.0.0.0/16]
+    subnets: {dns: {prefixes: [10.0.0.0/24], nsg: dns}}
+nsgs:
+  dns:
+    rule_sets: [base]
+    rules: [{name: Deny, priority: 4000, direction: Inbound, access: Deny}]
+""")
+PEER = {"vnets/app/peerings/hub": {}, "vnets/hub/peerings/app": {}}
+
+
+@pytest.fixture
+def hub(shop):
+    hub = make_cast("Hub", prefix="hub-")
+    hub.merge(HUB)
+    sharing.publish_rule_set(actor=hub.approver, project=hub.project, name="base")
+    for lent in (None, "base"):
+        sharing.create_grant(actor=hub.admin, project=hub.project, grantee=shop.slug, rule_set=lent)
+    return hub
+
+
+def pin(function, cast, change=None, **what):
+    change = change or cast.draft({})
+    return function(actor=cast.editor, change=change, etag=change.etag, **what)
+
+
+def edit(cast, change, edits):
+    return edit_change(actor=cast.editor, change=change, etag=change.etag, edits=edits)
+
+
+def approved(cast, change):
+    submit_change(actor=cast.editor, change=change)
+    run_queued_work()
+    return cast.approve(change)
+
+
+def merge(cast, change):
+    merge_change(actor=cast.editor, change=approved(cast, change), revision=change.head.hash)
+
+
+def finished(ask):
+    ask()
+    run_queued_work()
+    return ask()
+
+
+def test_a_pinned_hub_is_simulated_and_never_deployed(shop, hub):
+    design = design_of(edit(shop, pin(pins.pin_hub, shop, source=hub.slug), PEER).head)
+    assert (design.vnets["hub"].existing, design.vnets["hub"].region) == (True, "northeurope")
+    assert design.nsgs["dns"].rules[0].source == ("10.1.0.0/16",)
+    assert "10.0.0.0/24" not in "".join(export_bicep(design).files.values())
+
+
+def test_a_pin_without_a_grant_reads_like_a_pin_of_nothing(hub):
+    other, causes = make_cast("Other"), []
+    for source in (hub.slug, "no-such-project"):
+        for attempt in (
+            lambda source: pin(pins.pin_hub, other, source=source),
+            lambda source: pin(pins.pin_rule_set, other, source=source, name="base"),
+            lambda source: other.draft({"pins/hub": {"project": source, "revision": hub.project.head.hash}}),
+        ):
+            with pytest.raises(InputError) as error:
+                attempt(source)
+            causes.append(str(error.value).replace(source, "X"))
+    assert causes[:3] == causes[3:]
+
+
+def test_only_a_merged_revision_can_be_pinned(shop, hub):
+    with pytest.raises(InputError, match="has merged"):
+        pin(pins.pin_hub, shop, source=hub.slug, revision=hub.draft({"nsgs/dns/rules/Deny": None}).head.hash)
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {"nsgs/dns/rules/Deny": None},
+        {"nsgs/dns/existing": False},
+        {"nsgs/dns/rules/Deny": None, "pins/hub/resources": ["vnets/hub"]},
+        {"rule_sets/base/rules/Dns/ports": "Any"},
+        {"rule_sets/base/pin/version": 7},
+    ],
+)
+def test_a_pinned_copy_cannot_be_altered(shop, hub, edits):
+    change = pin(pins.pin_rule_set, shop, pin(pins.pin_hub, shop, source=hub.slug), source=hub.slug, name="base")
+    with pytest.raises(InputError):
+        edit(shop, change, edits)
+
+
+def test_a_revoked_grant_stops_saves_and_the_merge(shop, hub):
+    change = approved(shop, pin(pins.pin_hub, shop, source=hub.slug))
+    sharing.revoke_grant(actor=hub.admin, project=hub.project, grant_id=hub.project.grants.get(rule_set=None).pk)
+    assert [need.name for need in merge_box(shop.fresh(change)).missing] == ["pins"]
+    with pytest.raises(InputError, match="lets this one pin"):
+        edit(shop, change, {"description": "Anything"})
+
+
+def test_a_hubs_change_shows_its_effect_on_spokes_and_only_a_count_of_hidden_ones(shop, hub):
+    merge(shop, edit(shop, pin(pins.pin_hub, shop, source=hub.slug), PEER))
+    change = hub.propose({"nsgs/dns/rule_sets": []})
+    blind = finished(lambda: pins.spoke_effects(actor=hub.approver, change=change))
+    assert (blind.visible, blind.hidden, blind.hidden_affected, blind.finished) == ((), 1, 1, True)
+    shop.project.memberships.create(user=hub.approver.user, role="viewer")
+    [effect] = pins.spoke_effects(actor=hub.approver, change=change).visible
+    assert {port for box in effect.run.result["diff"]["closed"] for port in box["ports"]} == {"53"}
+    assert not list_runs(actor=hub.admin, project=hub.project).filter(kind="pin_effect")
+    with pytest.raises(NotFoundError):
+        get_run(actor=hub.admin, project=hub.project, run_id=effect.run.pk)
+    harmless = hub.propose({"nsgs/dns/description": "Resolvers"})
+    assert finished(lambda: pins.spoke_effects(actor=hub.admin, change=harmless)).hidden_affected == 0
+
+
+def test_moving_a_hub_pin_keeps_the_spokes_peering(shop, hub):
+    merge(shop, edit(shop, pin(pins.pin_hub, shop, source=hub.slug), PEER))
+    hub.merge({"vnets/hub/subnets/dns/nsg": None, "nsgs/dns": None})
+    assert [status.is_behind for status in sharing.list_pins(actor=shop.viewer, project=shop.project)] == [True]
+    design = design_of(pin(pins.pin_hub, shop, source=hub.slug).head)
+    assert ("dns" in design.nsgs, list(design.vnets["hub"].peerings)) == (False, ["app"])
+
+
+def test_a_new_version_shows_what_the_upgrade_would_do(shop, hub):
+    merge(shop, edit(shop, pin(pins.pin_rule_set, shop, source=hub.slug, name="base"), {"nsgs/web/rule_sets": "base"}))
+    with pytest.raises(ConflictError, match="not changed"):
+        sharing.publish_rule_set(actor=hub.approver, project=hub.project, name="base")
+    hub.merge({"rule_sets/base/rules/Time": allow(123, 110, "group:spokes")})
+    assert sharing.publish_rule_set(actor=hub.approver, project=hub.project, name="base").number == 2
+    shop.project.memberships.create(user=hub.viewer.user, role="viewer")
+    [effect] = finished(lambda: pins.upgrade_effects(actor=hub.viewer, project=hub.project, name="base")).visible
+    assert {port for box in effect.run.result["diff"]["opened"] for port in box["ports"]} == {"123"}
+    merge(shop, pin(pins.pin_rule_set, shop, source=hub.slug, name="base"))
+    assert [status.is_behind for status in sharing.list_pins(actor=shop.viewer, project=shop.project)] == [False]
+
+
+def test_a_rule_set_that_names_an_asg_cannot_be_published(cast):
+    cast.merge(edited(HUB, {"asgs/a": {}, "rule_sets/base/rules/Dns/source": "asg:a"}))
+    with pytest.raises(InputError, match="ASG"):
+        sharing.publish_rule_set(actor=cast.approver, project=cast.project, name="base")

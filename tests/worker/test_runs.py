@@ -1,0 +1,147 @@
+from datetime import timedelta
+from unittest import mock
+
+import pytest
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+
+from studio.accounts.errors import ConflictError, ForbiddenError, NotFoundError
+from studio.design import InputError
+from studio.projects import queue, runs
+from studio.projects.kinds import KINDS
+from studio.projects.models import Run
+from tests.cast import finished, make_cast
+from worker import execution
+from worker.execution import MOST_ATTEMPTS, execute
+from worker.jobs import JOBS
+from worker.orders import ChildLostError, JobFaultError, Outcome
+from worker.sweeping import sweep
+
+
+def start(cast, kind="check", actor=None, **options):
+    return runs.start_run(actor=actor or cast.viewer, project=cast.project, kind=kind, **options)
+
+
+def executed(run, perform):
+    execute(run.pk, perform)
+    return Run.objects.get(pk=run.pk)
+
+
+def fall_silent(**age):
+    Run.objects.update(seen_at=timezone.now() - timedelta(**age))
+
+
+@pytest.fixture
+def sent(django_capture_on_commit_callbacks):
+    """Calls a function, and gives the tasks that it sent."""
+
+    def call(function, **behaviour):
+        with mock.patch.object(queue.app, "send_task", **behaviour) as send:  # noqa: SIM117
+            with django_capture_on_commit_callbacks(execute=True):
+                function()
+        return [(each.args[0], *each.kwargs["args"], each.kwargs["queue"]) for each in send.call_args_list]
+
+    return call
+
+
+def test_every_kind_has_its_job():
+    assert JOBS.keys() == KINDS.keys()
+
+
+def test_a_question_has_one_answer_within_a_project_and_none_outside_it(cast):
+    twin, run = make_cast(prefix="twin-"), finished(start(cast))
+    assert start(cast, actor=cast.editor) == run
+    assert twin.project.head.hash == cast.project.head.hash
+    assert start(twin).state == "queued"
+    for attempt in (
+        lambda: runs.get_run(actor=twin.admin, project=twin.project, run_id=run.pk),
+        lambda: start(twin, revision=cast.project.head),
+        lambda: start(twin, "effect", base=cast.project.head),
+    ):
+        with pytest.raises(NotFoundError):
+            attempt()
+
+
+@pytest.mark.parametrize(
+    ("kind", "params", "place"),
+    [
+        ("export", {}, "kind"),
+        ("routes", {}, "params/subnet"),
+        ("trace", {"source": "10.0.0.4"}, "params"),
+        ("trace", {"source": "a\0", "destination": "b"}, "params"),
+        ("matrix", {"ports": "banana"}, "params/ports"),
+        ("check", {"upload": "x"}, "params/upload"),
+    ],
+)
+def test_a_bad_question_is_refused_before_it_is_queued(cast, kind, params, place):
+    with pytest.raises(InputError) as error:
+        start(cast, kind, params=params)
+    assert error.value.problems[0].place == place
+
+
+def test_one_person_cannot_fill_the_queue(cast, monkeypatch):
+    monkeypatch.setattr(runs, "MOST_UNFINISHED", 1)
+    start(cast)
+    with pytest.raises(ConflictError):
+        start(cast, "intents")
+    assert start(cast, "intents", actor=cast.editor).state == "queued"
+
+
+def test_a_message_that_the_broker_lost_is_sent_again(cast, sent):
+    sent(lambda: start(cast), side_effect=OperationalError)
+    assert sent(sweep) == []
+    fall_silent(minutes=1)
+    assert sent(sweep) == [("run", str(Run.objects.get().pk), "long")]
+
+
+def test_a_worker_that_was_given_up_for_lost_cannot_overwrite_its_successor(cast):
+    run = start(cast, "intents")
+
+    def slow(*arguments):
+        fall_silent(minutes=1)
+        sweep()
+        execute(run.pk, lambda *arguments: Outcome({"by": "second"}))
+        return Outcome({"by": "first"})
+
+    assert executed(run, slow).result == {"by": "second"}
+
+
+def test_a_run_that_keeps_killing_its_process_fails(cast):
+    run = start(cast)
+    states = [executed(run, mock.Mock(side_effect=ChildLostError)).state for _ in range(MOST_ATTEMPTS)]
+    assert states == ["queued", "queued", "failed"]
+    assert start(cast) != run
+
+
+def test_a_fault_is_logged_and_not_shown(cast, caplog):
+    run = executed(start(cast), mock.Mock(side_effect=JobFaultError("KeyError: inner")))
+    assert (run.failure, "inner" in run.error, "inner" in caplog.text) == ("internal", False, True)
+
+
+def test_progress_is_shown_and_a_cancel_stops_the_job(cast, monkeypatch):
+    monkeypatch.setattr(execution, "LOOK_SECONDS", 0)
+    run, seen = start(cast, actor=cast.editor), []
+
+    def job(order, fetch, watch):
+        watch.progress(40, "Thinking")
+        watch.pulse()
+        with pytest.raises(ForbiddenError):
+            runs.cancel_run(actor=cast.viewer, project=cast.project, run_id=run.pk)
+        seen.append(runs.cancel_run(actor=cast.editor, project=cast.project, run_id=run.pk))
+        watch.pulse()
+        pytest.fail("The job went on")
+
+    assert executed(run, job).state == "cancelled"
+    assert (seen[0].progress, seen[0].step) == (40, "Thinking")
+
+
+def test_any_text_in_a_result_can_be_stored(cast):
+    run = executed(start(cast, "intents"), lambda *arguments: Outcome({"a": "x\0\0\ud800 \\u0000 \\\0 é"}))
+    assert run.result == {"a": "x??? \\u0000 \\? é"}
+
+
+def test_old_runs_are_deleted_but_not_a_changes_check(shop):
+    shop.ask("intents")
+    fall_silent(days=31)
+    sweep()
+    assert list(Run.objects.all()) == [shop.project.changes.get().check_run]

@@ -1,0 +1,68 @@
+"""With real child processes."""
+
+from datetime import date
+from unittest import mock
+
+import psutil
+import pytest
+
+from studio.design.errors import UndecidedError
+from studio.projects.models import Run
+from studio.projects.parts import pack
+from studio.projects.runs import start_run
+from tests.cast import small_design
+from worker import supervisor
+from worker.execution import execute
+from worker.orders import AbandonedError, ChildLostError, Order
+
+
+@pytest.fixture(autouse=True)
+def children(monkeypatch):
+    started, child = [], supervisor.Child
+    monkeypatch.setattr(supervisor, "Child", lambda: started.append(child()) or started[-1])
+    yield started
+    supervisor.stop_children()
+
+
+def supervise(*, fetch=None, seconds=600, **behaviour):
+    packed, _, blobs = pack(small_design(), None)
+    order = Order("routes", {"subnet": "app/web"}, {"revision": packed.root}, None, date(2030, 1, 1))
+    return supervisor.supervised(order, fetch or (lambda digests: blobs), mock.Mock(seconds=seconds, **behaviour))
+
+
+def test_one_child_serves_run_after_run_keeps_designs_warm_and_has_no_secrets(shop, children, monkeypatch):
+    monkeypatch.setenv("VNET_STUDIO_OIDC_CLIENT_SECRET", "planted")
+    for subnet, state in (("app/web", "succeeded"), ("app/wbe", "failed")):
+        run = start_run(actor=shop.viewer, project=shop.project, kind="routes", params={"subnet": subnet})
+        execute(run.pk)
+        run = Run.objects.get(pk=run.pk)
+        assert run.state == state
+    assert (run.failure, "Did you mean 'app/web'?" in run.error) == ("invalid", True)
+    assert supervise(fetch=mock.Mock(side_effect=AssertionError)).result["routes"]
+    [child] = children
+    assert "planted" not in psutil.Process(child.process.pid).environ().values()
+
+
+def test_a_job_is_killed_at_its_deadline(children):
+    with pytest.raises(UndecidedError, match="0 seconds"):
+        supervise(seconds=0)
+    assert children[0].process.poll() is not None
+
+
+def test_a_job_is_killed_at_its_memory_limit(children, settings):
+    settings.RUN_MEMORY_BYTES = 1 << 20
+    with pytest.raises(UndecidedError, match="1 MiB"):
+        supervise()
+    assert children[0].process.poll() is not None
+
+
+def test_a_cancelled_job_is_killed(children):
+    with pytest.raises(AbandonedError):
+        supervise(**{"pulse.side_effect": AbandonedError})
+    assert children[0].process.poll() is not None
+
+
+def test_a_child_that_dies_is_noticed_and_replaced(children):
+    with pytest.raises(ChildLostError):
+        supervise(**{"pulse.side_effect": lambda: children[0].process.kill()})
+    assert supervise().result["routes"]
