@@ -6,8 +6,9 @@ from typing import IO, Any
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import JSONRenderer
 
+from api.errors import HttpError
 from studio.design.documents import parse_document
-from studio.design.files import MAX_FILE_BYTES, decode_text, refuse_oversized
+from studio.design.files import MAX_FILE_BYTES, MIB, decode_text
 
 BODY = "the request"
 
@@ -19,7 +20,8 @@ class JsonParser(BaseParser):
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
         content = stream.read(MAX_FILE_BYTES + 1)
-        refuse_oversized(len(content), BODY)
+        if len(content) > MAX_FILE_BYTES:
+            raise HttpError(413, f"The request is larger than the limit of {MAX_FILE_BYTES // MIB} MiB.")
         return parse_document(decode_text(content, BODY), BODY)
 
 

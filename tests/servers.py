@@ -29,6 +29,14 @@ def free_port():
         return probe.getsockname()[1]
 
 
+@contextmanager
+def closed_address():
+    """A `host:port` of our own that refuses every connection."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
 class Server:
     """A process that can be stopped or killed, and started again on the same port and data."""
 
@@ -143,6 +151,29 @@ class Redis(Server):
                 return client.ping()
         except redis.ConnectionError:
             return False
+
+
+class Program(Server):
+    """One of our own commands. It is ready once it has printed `ready`."""
+
+    def __init__(self, folder, arguments, *, environment, ready=""):
+        super().__init__(folder)
+        self.arguments, self.environment, self.ready = arguments, environment, ready
+
+    def command(self):
+        return self.arguments
+
+    def process_options(self):
+        return {"env": self.environment}
+
+    def is_ready(self):
+        return self.ready in self.log.read_text(errors="replace")
+
+
+def plain_environment(**variables):
+    """For a child process: without the tests' Django settings, and without any studio of the developer's."""
+    ours = ("VNET_STUDIO_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "CELERY_", "PYTHONPATH")
+    return {name: value for name, value in os.environ.items() if not name.startswith(ours)} | variables
 
 
 @contextmanager

@@ -12,7 +12,7 @@ atexit.register(shutil.rmtree, _folder, ignore_errors=True)
 _kept = {name: value for name, value in os.environ.items() if not name.startswith(("VNET_STUDIO_", "REDIS_URL"))}
 with mock.patch.dict(os.environ, _kept | {"VNET_STUDIO_DATA": _folder}, clear=True):
     from studio.settings import *  # noqa: F403
-    from studio.settings import DATABASES
+    from studio.settings import DATABASES, REST_FRAMEWORK
 
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, since threads and child processes must meet the same locks as in production.
@@ -23,3 +23,4 @@ DATABASES["default"]["CONN_MAX_AGE"] = 0
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # Otherwise every test client lists all the static files first.
+REST_FRAMEWORK["DEFAULT_THROTTLE_RATES"] = {"api": None}  # Tests share the ids of users, and would share their limit.

@@ -1,0 +1,160 @@
+"""`push`, `gate`, `pull` and `deployed`, against a running server."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from studio.cli.main import main
+from studio.design import dump_yaml, edited, load_design, revision_hash
+from studio.reviews.changes import get_change
+from studio.reviews.merges import merge_change
+from tests.cast import allow, make_cast, run_queued_work, small_design
+
+METRICS = {"nsgs/web/rules/Metrics": allow(9100)}
+NO_SQL = {"nsgs/data/rules/Sql": None}
+
+
+@pytest.fixture
+def cast(live_server, monkeypatch, tmp_path):
+    cast = make_cast()
+    cast.merge(small_design())
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("VNET_STUDIO_URL", live_server.url)
+    monkeypatch.setenv("VNET_STUDIO_PROJECT", cast.slug)
+    monkeypatch.setenv("VNET_STUDIO_TOKEN", cast.token(cast.editor)[1] + "\n")
+    # The workers work while the command waits.
+    clock = SimpleNamespace(monotonic=lambda: 0, sleep=lambda seconds: run_queued_work())
+    monkeypatch.setattr("studio.cli.remote.time", clock)
+    return cast
+
+
+@pytest.fixture
+def studio(cast, capsys, tmp_path):
+    """Runs a command. `edits` to the first design make its DESIGN."""
+
+    def run(command, *arguments, edits=None, text=False):
+        if edits is not None:
+            (tmp_path / "network.yaml").write_text(dump_yaml(edited(small_design(), edits)))
+            arguments = ("network.yaml", *arguments)
+        status = main([command, *map(str, arguments), *(() if text else ("--format", "json"))])
+        out, run.errors = capsys.readouterr()
+        return status, out if text or not out else json.loads(out)
+
+    return run
+
+
+def change_of(cast, pushed):
+    return get_change(actor=cast.editor, project=cast.project, number=pushed["change"])
+
+
+def test_a_design_goes_from_push_to_deployed(cast, studio, tmp_path):
+    status, pushed = studio("push", "--title", "Metrics", "--wait", edits=METRICS)
+    revision = revision_hash(edited(small_design(), METRICS))
+    assert (status, pushed["change"], pushed["revision"], pushed["state"]) == (0, 2, revision, "in_review")
+    assert pushed["url"].endswith(f"/projects/{cast.slug}/changes/2/")
+    assert [box["ports"] for box in pushed["diff"]["opened"]] == [["9100"]]
+
+    def gates():
+        return [studio("gate", *options, edits=METRICS)[0] for options in ((), ("--change", 2))]
+
+    assert gates() == [1, 1]
+    change = cast.approve(change_of(cast, pushed))
+    assert gates() == [1, 0]
+    assert studio("pull", "--out", "out", "--revision", revision)[0] == 1
+    assert studio("deployed", revision)[0] == 2
+    merge_change(actor=cast.editor, change=change, revision=revision)
+    assert gates() == [0, 0]
+
+    status, pulled = studio("pull", "--out", "out")
+    assert (status, pulled["revision"], pulled["stages"]) == (0, revision, 1)
+    assert {tmp_path / file for file in pulled["files"]} == {p for p in (tmp_path / "out").rglob("*") if p.is_file()}
+    assert revision_hash(load_design("out/design.yaml")) == revision
+    assert json.loads((tmp_path / "out/approval.json").read_text())["approvals"][0]["by"] == "approver@example.com"
+    assert studio("deployed", revision[:8], "--stage", 1) == (0, {"revision": revision, "stage": 1})
+    assert studio("deployed", revision) == (0, {"revision": revision, "stage": None})
+
+    cast.merge({"description": "Later"})
+    assert gates() == [1, 1]
+    assert "superseded" in studio("gate", edits=METRICS)[1]["why"]
+
+
+def test_waiting_gives_the_status_of_check_and_says_why(studio):
+    status, text = studio("push", "--wait", edits=NO_SQL, text=True)
+    assert status == 1
+    assert "closed" in text
+    assert "intents/web-reaches-sql" in text
+    assert studio("push", "--change", 2, edits=NO_SQL)[0] == 0
+
+
+def test_what_cannot_be_proved_is_status_3(studio):
+    intent = {"from": "subnet:app/web", "to": "20.60.0.1", "protocol": "Tcp", "ports": 443, "expect": "deny"}
+    deny = {"priority": 100, "direction": "Outbound", "access": "Deny", "destination": "Storage"}
+    edits = {
+        "intents/private": intent,
+        "nsgs/web/rules/No-Storage": deny,
+        "vnets/app/subnets/web/default_outbound_access": True,
+    }
+    assert studio("push", "--wait", edits=edits)[0] == 3
+
+
+def test_a_second_push_updates_the_change_and_voids_its_approval(cast, studio):
+    _, first = studio("push", "--title", "PR 7", "--reuse", "--wait", edits=METRICS)
+    cast.approve(change_of(cast, first))
+    assert studio("push", "--title", "PR 7", "--reuse", edits=METRICS)[1]["state"] == "approved"
+    _, second = studio("push", "--title", "PR 7", "--reuse", edits={"nsgs/web/rules/Metrics": allow(9101)})
+    assert (second["change"], second["state"]) == (first["change"], "in_review")
+    _, third = studio("push", "--title", "PR 70", "--reuse", "--draft", edits=METRICS)
+    assert (third["change"], third["state"]) == (first["change"] + 1, "draft")
+
+
+def test_pushing_the_head_opens_nothing(cast, studio):
+    status, pushed = studio("push", "--wait", edits={})
+    assert (status, pushed["change"], pushed["diff"]["opened"]) == (0, None, [])
+    assert cast.project.changes.count() == 1
+
+
+def test_a_stale_file_does_not_undo_what_was_merged_since_its_change_was_opened(cast, studio):
+    _, first = studio("push", "--wait", edits=METRICS)
+    cast.merge({"nsgs/data/rules/Theirs": allow(5432, source="subnet:app/web")})
+    run_queued_work()  # The worker rebases the change.
+    status, second = studio(
+        "push", "--change", first["change"], "--wait", edits={"nsgs/web/rules/Metrics": allow(9101)}
+    )
+    assert [(each["resource"], each["change"]) for each in second["diff"]["resources"]] == [
+        ("nsgs/web/rules/Metrics", "added")
+    ]
+    assert (status, "merged since" in studio.errors) == (0, True)
+
+
+def test_a_conflict_is_status_1(cast, studio):
+    _, first = studio("push", "--draft", edits={"nsgs/web/rules/Https/ports": 8443})
+    cast.merge({"nsgs/web/rules/Https/ports": 9443})
+    status, text = studio(
+        "push", "--change", first["change"], "--wait", edits={"nsgs/web/rules/Https/ports": 8444}, text=True
+    )
+    assert (status, "nsgs/web/rules/Https" in text) == (1, True)
+
+
+def test_a_pull_replaces_an_earlier_one_and_never_the_users_files(cast, studio, tmp_path):
+    first = cast.project.head.hash
+    cast.merge(METRICS)
+    studio("pull", "--out", "out")
+    assert (tmp_path / "out/rollout").is_dir()
+    assert studio("pull", "--out", "out", "--revision", first)[0] == 0
+    assert "no longer the project's head" in studio.errors
+    assert revision_hash(load_design("out/design.yaml")) == first
+    assert not list((tmp_path / "out").glob("rollout/**/*.bicep"))
+
+    (tmp_path / "design.yaml").write_text("mine")
+    assert studio("pull", "--out", ".")[0] == 2
+    assert ((tmp_path / "design.yaml").read_text(), (tmp_path / "main.bicep").exists()) == ("mine", False)
+
+
+def test_a_refusal_is_status_2_with_the_studios_reason(cast, studio, monkeypatch):
+    assert (studio("gate", "--project", "other", edits={}), studio.errors) == ((2, ""), "There is no such project.\n")
+    monkeypatch.setenv("VNET_STUDIO_TOKEN", cast.token(cast.viewer, "viewer")[1])
+    assert (studio("push", edits=METRICS)[0], "editor role" in studio.errors) == (2, True)
+    monkeypatch.setenv("VNET_STUDIO_TOKEN", "vns_revoked")
+    assert (studio("gate", edits={})[0], "vns_" in studio.errors) == (2, False)
