@@ -15,6 +15,7 @@ _START = re.compile(r"(?:\s++|//[^\n]*+|/\*.*?\*/|WARNING[^\n]*+)*+[{\[]", re.S)
 _DECODER = json.JSONDecoder(strict=False, parse_constant=str)
 # Cleaning takes a second for every few megabytes. ARM itself stops at 4 MiB.
 MAX_CLEANED = 8 * 1024 * 1024
+MAX_DOCUMENTS = 200_000
 
 
 def starts_as_json(text: str) -> bool:
@@ -49,5 +50,7 @@ def _documents(text: str, file: str) -> list[Any]:
     while (gap := _SPACE.match(text, position)) and gap.end() < len(text):
         document, position = _DECODER.raw_decode(text, gap.end())
         documents.append(document)
+        if len(documents) > MAX_DOCUMENTS:
+            raise InputError.of(f"holds more than the limit of {MAX_DOCUMENTS:,} documents", file=file)
     refuse_deep_nesting(documents, file)
     return documents

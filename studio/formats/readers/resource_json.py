@@ -2,14 +2,19 @@
 
 from typing import Any
 
+from studio.design.errors import InputError
 from studio.formats.readers.body import member
 from studio.formats.readers.estate import Estate
 from studio.formats.readers.ids import parse_id
+
+MAX_ENTRIES = 200_000
 
 
 def read_resource_json(document: Any, file: str, estate: Estate) -> bool:
     """False when the document is not of this kind."""
     if isinstance(document, list):
+        if len(document) > MAX_ENTRIES:
+            raise InputError.of(f"has a list of more than the limit of {MAX_ENTRIES:,} entries", file=file)
         known = [read_resource_json(item, file, estate) for item in document]
         if any(known) and not all(known):
             estate.skip(f"{known.count(False)} entries of {file}", "they are not Azure resources")

@@ -1,6 +1,7 @@
 """Sheets of NSG rules, as ARM resource bodies."""
 
 import re
+import unicodedata
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -82,7 +83,7 @@ class _Reader:
                 self.estate.skip(f"row {row.line} of {self.where}", "it is commented out, or struck through")
             elif self._is_rule(row, len(filled)):
                 self._rule(row)
-            elif self._names_an_nsg(row, len(filled)):
+            elif self._names_an_nsg(row):
                 self._nsg(row)[1][DOUBT] = self._cell(row, "unknown")
             else:
                 self.direction = _direction_in(filled[0]) or self.direction
@@ -109,10 +110,10 @@ class _Reader:
             self.estate.skip(f"the {column} of the rules in {self.where}", "there is no such column, so it is Any")
         return not missing
 
-    def _names_an_nsg(self, row: Row, filled: int) -> bool:
+    def _names_an_nsg(self, row: Row) -> bool:
         """A row may name an NSG alone, for the rows below it or because it has no rules."""
-        about = [column for column in (*_FILLED_DOWN, "unknown") if self._cell(row, column)]
-        return len(about) == filled and bool(re.fullmatch(r"[\w.-]+", self._cell(row, "nsg")))
+        has_rule = any(self._cell(row, column) for column in ("name", "priority", "direction", "access"))
+        return not has_rule and bool(re.fullmatch(r"[\w.-]+", self._cell(row, "nsg")))
 
     def _is_rule(self, row: Row, filled: int) -> bool:
         stated = [column for column in ("access", "direction", "protocol", *LISTS) if self._cell(row, column)]
@@ -123,6 +124,7 @@ class _Reader:
 
     def _cells(self, row: Row, column: str) -> list[str]:
         found = [row.cells[position] for position in self.columns.get(column, ()) if position < len(row.cells)]
+        found = found if column == "description" else [unicodedata.normalize("NFKC", cell) for cell in found]
         return [cell for cell in found if not (cells.is_nothing(cell) if column in LISTS else cell == "")]
 
     def _cell(self, row: Row, column: str) -> str:

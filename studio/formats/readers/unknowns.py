@@ -16,8 +16,9 @@ _ADDRESS = re.compile(r"<unknown: the address that Azure gives to (\w+) ([^<>]*)
 
 
 def unknown(why: str) -> str:
-    # A slash would split an id in the wrong place, and a comma a list.
-    return f"<unknown: {re.sub(r'[<>/,]', ' ', why[:300]).strip()}>"
+    # A slash would split an id in the wrong place, a comma a list, and a quotation mark a string.
+    plain = re.sub(r"""[<>/,"'\\]""", " ", why[:300]).strip()
+    return f"<unknown: {plain}>"
 
 
 def is_unknown(value: Any) -> bool:
@@ -27,7 +28,7 @@ def is_unknown(value: Any) -> bool:
 def derived(operation: str, *operands: Any) -> str:
     """The result of working on unknown values. The same work gives the same text, so names still match."""
     text = repr((operation, operands))
-    why = why_unknown(text).replace("\\", "")[:280]
+    why = why_unknown(text)[:280]
     return unknown(f"{why} #{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}")
 
 

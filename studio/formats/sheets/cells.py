@@ -32,6 +32,8 @@ def word(column: str, cell: str) -> str:
 
 
 def priority(cell: str) -> int:
+    if re.fullmatch(r"[1-9][.,][0-9]{3,9}[Ee]\+?0?[23]", cell):  # With fewer digits, Excel may have rounded it.
+        cell = f"{float(cell.replace(',', '.')):g}"
     if not (found := re.fullmatch(r"([0-9]{1,2}[,.' \u2019][0-9]{3}|[0-9]{1,9})(?:[.,]00?)?", cell)):
         raise ValueError(f"{quoted(cell)} is not a whole number" if cell else "is empty")
     return int(re.sub(r"\D", "", found[1]))

@@ -51,6 +51,7 @@ VALUES = {
     "or(parameters('gap'), true())": True,
     "length(createArray(parameters('gap')))": 1,
     "empty(concat('a', parameters('gap')))": False,
+    'json(format(\'{{"a": "{0}", "b": 1}}\', parameters(\'gap\'))).b': 1,
     "if(parameters('gap'), 'same', 'same')": "same",
 }
 
@@ -74,6 +75,7 @@ def test_an_expression_has_the_value_that_azure_gives_it(expression, value):
         "toUpper(parameters('gap'))",
         "length(filter(range(0, 2), lambda('x', parameters('gap'))))",
         "length(union(createArray('a'), createArray(parameters('gap'))))",
+        "json(parameters('gap'))",
         "utcNow()",
         "noSuchFunction()",
         "concat('a'",

@@ -172,6 +172,8 @@ class Evaluator:
             return arguments[0].property(arguments[1])
         if name in functions.TOLERANT:
             result = functions.TOLERANT[name](*arguments)
+        elif name in ("uniquestring", "guid") and any(map(is_unknown, arguments)):
+            return derived(name, unknown(f"{name}() takes a value that is not known"), *arguments)
         elif any(map(is_unknown, arguments)):
             is_same = name == "equals" and arguments[0] == arguments[1] and SECRET not in arguments[0]
             return is_same or derived(name, *arguments)

@@ -207,11 +207,13 @@ def _try_get(target: Any, key: Any, *more: Any) -> Any:
 
 
 def _json(text: str) -> Any:
-    """Azure's reader also takes single quotes."""
+    """Azure's reader also takes single quotes. Unknown values may stand inside strings, as they do in ids."""
     requoted = _JSON_STRING.sub(lambda found: found[0] if found[1] is None else json.dumps(found[1]), text)
     try:
         (value,) = parse_json(requoted)
     except InputError:
+        if is_unknown(text):
+            return derived("json", text)
         raise ValueError from None
     return value
 
@@ -262,6 +264,7 @@ TOLERANT: Functions = {
     "createobject": _create_object,
     "empty": _empty,
     "format": _format,
+    "json": _json,
     "split": _split,
     "string": as_text,
     "tolower": _recased(str.lower),
@@ -293,7 +296,6 @@ SHALLOW: Functions = {
     "int": _integer,
     "items": lambda value: [{"key": key, "value": value[key]} for key in sorted(value, key=str.lower)],
     "join": _join,
-    "json": _json,
     "last": lambda items: items[-1] if items else None if isinstance(items, list) else "",
     "length": lambda value: 0 if value is None else len(value),
     "less": lambda one, other: one < other,

@@ -15,7 +15,9 @@ _COMMON = frozenset(("id", "name", "location", "tags", "resource_group_name", "t
 # The provider has flags where Azure has Enabled and Disabled.
 _SWITCHES = ("NetworkPolicies", "autoLearnPrivateRanges")
 # State holds zero for a number that is not set.
-_ZERO_COUNTS = frozenset(("frontend_port", "backend_port", "priority", "node_count"))
+_ZERO_COUNTS = frozenset(
+    ("frontend_port", "backend_port", "priority", "node_count", "source_port_range", "destination_port_range")
+)
 
 
 def body_of(mapped: Mapped, attributes: Data, unread: set[str]) -> Data:
@@ -59,7 +61,7 @@ def _converted(block: Block, attributes: Data, body: Data, unread: set[str]) -> 
     body |= block.fixed
     for key, path in paths.items():
         value = attributes.get(key)
-        is_unset = is_blank(value) or (type(value) is int and value == 0 and key not in _ZERO_COUNTS)
+        is_unset = is_blank(value) or (str(value) in ("0", "0.0") and key not in _ZERO_COUNTS)
         if path and not is_unset and key not in block.blocks:
             if isinstance(value, bool):
                 value = value != path.startswith("!")

@@ -9,6 +9,7 @@ from studio.formats.readers.ids import id_of
 from studio.formats.readers.translate import values
 from studio.formats.readers.translate.context import Translation, add_doubt, completed
 from studio.formats.readers.translate.leftovers import named
+from studio.formats.readers.unknowns import address_owner
 
 NO_ADDRESS = "its address is not stated, and its subnet has no known address to give it"
 
@@ -59,7 +60,8 @@ def private_address(work: Translation, config: Body, subnet: str) -> tuple[str |
     stated, method = config.text("privateIPAddress"), config.text("privateIPAllocationMethod").lower()
     if address := values.ip_address(stated):
         return address, method == "dynamic"
-    if stated and method != "dynamic":
+    # A template pins a dynamic address by writing it back as a static one.
+    if stated and method != "dynamic" and not address_owner(stated):
         config.doubt("its address", stated)
     return work.free_address(subnet, 6 if str(config.peek("privateIPAddressVersion")).lower() == "ipv6" else 4), True
 

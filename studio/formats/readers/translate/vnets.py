@@ -41,7 +41,7 @@ def attachments(work: Translation) -> None:
 
 def _subnet(work: Translation, vnet: Found, body: Body) -> Data:
     version = str(vnet.body.envelope("apiversion") or "")
-    is_private = vnet.declared and not is_unknown(version) and version >= PRIVATE_BY_DEFAULT
+    is_private = vnet.declared and version[:4].isdigit() and version >= PRIVATE_BY_DEFAULT
     stated = body.texts("addressPrefix", "addressPrefixes")
     if not stated:
         body.doubts.append("its prefix is not stated")
