@@ -26,7 +26,7 @@ class _Usage(NamedTuple):
     limit: int
 
 
-def _rule_usage(design: Design) -> Iterator[_Usage]:
+def rule_usage(design: Design) -> Iterator[_Usage]:
     limits, expand = design.settings.limits, expander(design)
     asgs_in = cache(lambda side: {address.name for address in expand(side) if address.kind == "asg"})
     entries_in = cache(lambda side: sum(len(a.span.cidrs()) if a.span else a.kind != "asg" for a in expand(side)))
@@ -95,7 +95,7 @@ def _regional_usage(design: Design) -> Iterator[_Usage]:
 
 @shared
 def _high_usage(design: Design) -> list[_Usage]:
-    usages = (*_rule_usage(design), *_network_usage(design), *_regional_usage(design))
+    usages = (*rule_usage(design), *_network_usage(design), *_regional_usage(design))
     return [usage for usage in usages if usage.used and usage.used >= usage.limit * NEAR]
 
 
