@@ -73,11 +73,11 @@ class Studio:
         """A route is under the project's, unless it starts with a slash."""
         return self._json(self._send("GET", route, params=query))
 
-    def post(self, route: str, **body: Any) -> dict[str, Any]:
-        return self._write("POST", route, body)
+    def post(self, route: str, *, etag: str | None = None, **body: Any) -> dict[str, Any]:
+        return self._write("POST", route, body, etag)
 
-    def put(self, route: str, **body: Any) -> dict[str, Any]:
-        return self._write("PUT", route, body)
+    def put(self, route: str, *, etag: str, **body: Any) -> dict[str, Any]:
+        return self._write("PUT", route, body, etag)
 
     def patch(self, route: str, **body: Any) -> dict[str, Any]:
         return self._write("PATCH", route, body)
@@ -99,9 +99,8 @@ class Studio:
             raise UndecidedError(_printable(f"The studio's run {run_id} is {run['state']}. {run['error']}"))
         return dict(run["result"])
 
-    def _write(self, method: str, route: str, body: dict[str, Any]) -> dict[str, Any]:
-        # The key makes a second attempt safe. A pushed file is the whole design, so it replaces any copy.
-        headers = {"Idempotency-Key": str(uuid4()), "If-Match": "*"}
+    def _write(self, method: str, route: str, body: dict[str, Any], etag: str | None = None) -> dict[str, Any]:
+        headers = {"Idempotency-Key": str(uuid4()), "If-Match": etag}  # The key makes a second attempt safe.
         return self._json(self._send(method, route, json=body, headers=headers))
 
     def _send(self, method: str, route: str, **options: Any) -> Any:

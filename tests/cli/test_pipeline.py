@@ -115,26 +115,30 @@ def test_pushing_the_head_opens_nothing(cast, studio):
     assert cast.project.changes.count() == 1
 
 
-def test_a_stale_file_does_not_undo_what_was_merged_since_its_change_was_opened(cast, studio):
-    _, first = studio("push", "--wait", edits=METRICS)
-    cast.merge({"nsgs/data/rules/Theirs": allow(5432, source="subnet:app/web")})
-    run_queued_work()  # The worker rebases the change.
-    status, second = studio(
-        "push", "--change", first["change"], "--wait", edits={"nsgs/web/rules/Metrics": allow(9101)}
-    )
-    assert [(each["resource"], each["change"]) for each in second["diff"]["resources"]] == [
-        ("nsgs/web/rules/Metrics", "added")
-    ]
-    assert (status, "merged since" in studio.errors) == (0, True)
+@pytest.mark.parametrize("rebased_by_the_worker", [True, False])
+def test_a_stale_file_does_not_undo_what_was_merged_since(cast, studio, rebased_by_the_worker):
+    _, first = studio("push", edits=METRICS)
+    cast.merge(theirs := {"nsgs/data/rules/Theirs": allow(5432, source="subnet:app/web")})
+    if rebased_by_the_worker:
+        run_queued_work()
+    head, ours = change_of(cast, first).head, {"nsgs/web/rules/Metrics": allow(9101)}
+    status, refused = studio("push", "--change", first["change"], edits=ours)
+    assert (status, refused["would_undo"], change_of(cast, first).head) == (1, list(theirs), head)
+
+    status, pushed = studio("push", "--change", first["change"], "--wait", edits=ours | theirs)
+    assert (status, pushed["revision"]) == (0, revision_hash(edited(small_design(), ours | theirs)))
+    assert [each["resource"] for each in pushed["diff"]["resources"]] == list(ours)
 
 
-def test_a_conflict_is_status_1(cast, studio):
-    _, first = studio("push", "--draft", edits={"nsgs/web/rules/Https/ports": 8443})
-    cast.merge({"nsgs/web/rules/Https/ports": 9443})
-    status, text = studio(
-        "push", "--change", first["change"], "--wait", edits={"nsgs/web/rules/Https/ports": 8444}, text=True
-    )
-    assert (status, "nsgs/web/rules/Https" in text) == (1, True)
+def test_a_conflict_that_was_settled_in_git_needs_no_settling_in_the_studio(cast, studio):
+    ports = "nsgs/web/rules/Https/ports"
+    _, first = studio("push", edits={ports: 8443})
+    cast.merge({ports: 9443})
+    run_queued_work()
+    status, pushed = studio("push", "--change", first["change"], "--wait", edits={ports: [8443, 9443]})
+    assert (status, [box["ports"] for box in pushed["diff"]["opened"]], pushed["diff"]["closed"]) == (0, [["8443"]], [])
+    cast.approve(change_of(cast, pushed))
+    assert studio("gate", "--change", first["change"], edits={ports: [8443, 9443]})[0] == 0
 
 
 def test_a_pull_replaces_an_earlier_one_and_never_the_users_files(cast, studio, tmp_path):

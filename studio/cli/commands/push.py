@@ -1,7 +1,7 @@
 """Propose a design to a running studio, as a change for review.
 
-With --wait, the exit status is that of `check` with the project's head as its baseline. It is also 1 when the change
-conflicts with what has been merged since it was opened.
+The file is the whole design. With --wait, the exit status is that of `check` with the project's head as its baseline.
+It is also 1 when an update would undo what has been merged since the change was opened; then nothing is saved.
 """
 
 import argparse
@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from studio.checks.wording import counted
+from studio.cli.editing import locating
 from studio.cli.inputs import open_design
 from studio.cli.output import add_format, print_json, print_lines
-from studio.cli.remote import RefusedError, Studio, add_studio, add_timeout, positive
+from studio.cli.remote import Studio, add_studio, add_timeout, positive
 from studio.cli.status import Status
-from studio.design import Design, InputError, revision_hash, to_data
-from studio.design.load import located
+from studio.design import Design, InputError, compare_designs, design_from_data, revision_hash, to_data
+from studio.design.errors import UndecidedError
+from studio.design.merge import merge_designs
 
 MOST_SHOWN = 20
 OPEN = ("draft", "in_review", "approved")
@@ -44,47 +46,70 @@ def run(args: argparse.Namespace) -> Status:
         raise InputError.of("--reuse needs a --title, such as the pull request's number.")
     studio, (design, source) = Studio(args), open_design(args.design)
     project, revision = studio.get(""), revision_hash(design)
-    try:
-        change = _save(studio, args, design, is_head=revision == project["head"])
-    except RefusedError as error:
-        raise located(error, source) if error.code == "invalid" else error from None
-    review = None
-    if args.wait and not (change and change["conflicts"]):
-        review = _review(studio, change, args.timeout)
+    number = args.change or (args.reuse and _own_change(studio, args.title))
+    change = studio.get(f"changes/{number}/") if number else None
+    if revision == project["head"] and (change is None or change["state"] == "merged"):
+        change = None
+    elif change and change["state"] in OPEN and (lost := _would_undo(studio, change, design, project["head"])):
+        return _refuse(args, change, lost)
+    else:
+        with locating(source):
+            change = _save(studio, args, change, design, project["head"])
 
-    answer: Json = {"change": None, "revision": revision, "url": project["url"], "state": None, "conflicts": []}
+    answer = {"change": None, "revision": revision, "url": project["url"], "state": None}
     if change:
-        answer = {"change": change["number"], "revision": change["head"]}
-        answer |= {name: change[name] for name in ("url", "state", "conflicts")}
-    if answer["revision"] != revision:
-        print("warning: the change also has what was merged since. `gate` refuses this file.", file=sys.stderr)
+        answer = _answer(change)
+    review = _review(studio, change, args.timeout) if args.wait else None
     if args.format == "json":
         print_json((review or {}) | answer)
     else:
         print_lines(_lines(answer, review))
-    if answer["conflicts"]:
-        return Status.NO
     return _STATUSES.get(review["outcome"], Status.UNDECIDED) if review else Status.FINE
 
 
-def _save(studio: Studio, args: argparse.Namespace, design: Design, *, is_head: bool) -> Json | None:
-    """None when there is nothing to propose."""
+def _answer(change: Json) -> Json:
+    return {"change": change["number"], "revision": change["head"], "url": change["url"], "state": change["state"]}
+
+
+def _would_undo(studio: Studio, change: Json, design: Design, head: str) -> list[str]:
+    """What has been merged since the change was opened, and is still as it was before in this file."""
+    saves = f"changes/{change['number']}/saves/"
+    count = studio.get(saves, limit=1)["count"]
+    start = studio.get(saves, offset=count - 1)["results"][-1]["before"] if count else change["base"]
+    if start == head:
+        return []
+    old, new = (design_from_data(studio.get(f"revisions/{name}/design/")["design"]) for name in (start, head))
+    merged = merge_designs(old, design, new)
+    if merged.design is None:  # Where both changed the same thing the file wins, and the review shows it.
+        merged = merge_designs(old, design, new, {conflict.resource: "ours" for conflict in merged.conflicts})
+    return [each.resource for each in (compare_designs(design, merged.design) if merged.design else merged.conflicts)]
+
+
+def _refuse(args: argparse.Namespace, change: Json, lost: list[str]) -> Status:
+    why = f"{args.design} would undo what was merged since change {change['number']} was opened"
+    print(f"Not pushed: {why}. Bring the file up to date, or push it as a new change.", file=sys.stderr)
+    if args.format == "json":
+        print_json(_answer(change) | {"would_undo": lost})
+    else:
+        print_lines(_section("Merged since", [("lacks", "red", resource) for resource in lost]))
+    return Status.NO
+
+
+def _save(studio: Studio, args: argparse.Namespace, change: Json | None, design: Design, head: str) -> Json:
     words = {name: value for name in ("title", "description") if (value := getattr(args, name)) is not None}
-    number = args.change or (args.reuse and _own_change(studio, args.title))
-    if number:
-        change = studio.get(route := f"changes/{number}/")
-        if is_head and change["state"] == "merged":
-            return None
+    if change is None:
+        change = studio.post("changes/", **{"title": f"Push {Path(args.design).name}"} | words, design=to_data(design))
+    else:
+        route = f"changes/{change['number']}/"
         if any(change[name] != value for name, value in words.items()):
             studio.patch(route, **words)
-        change = studio.put(f"{route}design/", design=to_data(design))
-        if change["is_behind"]:
-            change = studio.post(f"{route}rebase/")
-    elif is_head:
-        return None
-    else:
-        change = studio.post("changes/", **{"title": f"Push {Path(args.design).name}"} | words, design=to_data(design))
-    if args.draft or change["conflicts"] or change["head"] == change["base"]:
+        if change["is_behind"] and (change := studio.post(f"{route}rebase/", etag="*"))["conflicts"]:
+            studio.put(f"{route}design/", etag=change["etag"], revision=head)  # They are of a copy that is replaced.
+            change = studio.post(f"{route}rebase/", etag="*")
+        if change["state"] in OPEN and change["base"] != head:
+            raise UndecidedError("Something was merged during this push. Push again.")
+        change = studio.put(f"{route}design/", etag=change["etag"], design=to_data(design))
+    if args.draft or change["head"] == change["base"]:
         return change
     return studio.post(f"changes/{change['number']}/submit/")
 
@@ -110,9 +135,6 @@ def _lines(answer: Json, review: Json | None) -> Iterator[list[tuple[str, str]]]
     else:
         yield [("Nothing to propose: this is the project's head.", "bold")]
     yield [(answer["url"], "")]
-    if answer["conflicts"]:
-        rows = [("conflict", "red", f"{each['resource']}: {each['why']}") for each in answer["conflicts"]]
-        yield from _section("It conflicts with what was merged since. Settle this there, or push a new change", rows)
     if review is None:
         return
     flows = [(line["kind"], "yellow", line["text"]) for line in review["diff"]["summary"]]
