@@ -3,6 +3,7 @@
 import json
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from django.db import transaction
 from django.test import Client, override_settings
@@ -53,9 +54,10 @@ def built_world():
         other.project.memberships.create(user=cast.admin.user, role=Role.ADMIN)
         lender.merge(edited(small_design(), _rule_sets(shared=120) | _HUB))
         sharing.publish_rule_set(actor=lender.admin, project=lender.project, name="shared")
-        for rule_set in ("shared", None):
-            sharing.create_grant(actor=lender.admin, project=lender.project, grantee=cast.slug, rule_set=rule_set)
         ids, other_ids = _furnish(cast, "zanzibar", lender), _furnish(other, "other", cast)
+        lend = partial(sharing.create_grant, actor=lender.admin, project=lender.project)
+        lend(grantee=cast.slug)
+        ids["offer"], other_ids["offer"] = (lend(grantee=each.slug, rule_set="shared").pk for each in (cast, other))
         for each, found in ((cast, ids), (other, other_ids)):
             webhook, _ = webhooks.create_webhook(actor=each.admin, project=each.project, url=f"http://{host}/")
             found |= {"webhook": webhook.pk, "webhook_url": webhook.url}
@@ -86,7 +88,8 @@ def _furnish(cast, name, lender):
         return {"actor": founder, "project": cast.project}
 
     first = cast.merge(edited(small_design(), {"name": name} | _rule_sets(published=100, unpublished=110)))
-    merged = cast.merge({"nsgs/web/rules/Metrics": allow(9100)})
+    merged = cast.merge({"nsgs/web/rules/Metrics": allow(9100), f"nsgs/web/rules/Spare-{name}": allow(9100, 305)})
+    finding = next(each for each in cast.ask("check").result["findings"] if each["check"] == "rule-redundant")
     sharing.publish_rule_set(**scope(), name="published")
     releases.record_deployment(**scope(), revision=first.head)
     releases.record_deployment(**scope(), revision=merged.head)
@@ -119,8 +122,12 @@ def _furnish(cast, name, lender):
         "closed": closed.number,
         "thread": thread.pk,
         "export": export.pk,
+        "upload": snapshot.pk,
+        "finding": finding["fingerprint"],
         "run": runs.start_run(**scope(), kind="trace", params={"question": "10.1.0.4 to 10.1.1.4 1433"}).pk,
         "snapshot": snapshot.result["snapshot"],
+        "upload": snapshot.pk,
+        "offer": sharing.create_grant(actor=lender.admin, project=lender.project, grantee=cast.slug).pk,
         "flag": cast.project.flags.get().pk,
         "member": cast.second_approver.user.pk,
         "invitation": invitation.pk,
