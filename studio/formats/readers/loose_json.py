@@ -16,6 +16,7 @@ _DECODER = json.JSONDecoder(strict=False, parse_constant=str)
 # Cleaning takes a second for every few megabytes. ARM itself stops at 4 MiB.
 MAX_CLEANED = 8 * 1024 * 1024
 MAX_DOCUMENTS = 200_000
+MAX_CONTAINERS = 1_500_000
 
 
 def starts_as_json(text: str) -> bool:
@@ -23,6 +24,8 @@ def starts_as_json(text: str) -> bool:
 
 
 def parse_json(text: str, file: str = "") -> list[Any]:
+    if text.count("{") + text.count("[") > MAX_CONTAINERS:
+        raise InputError.of(f"holds more than the limit of {MAX_CONTAINERS:,} objects and lists", file=file)
     try:
         try:
             return _documents(text, file)

@@ -52,6 +52,7 @@ HOSTILE = {
     "deep YAML": (lambda: "a: " + "[" * 100_000, "nest"),
     "deep Bicep": (lambda: "var a = " + "[" * 100_000, "nested more than"),
     "deep expression": (lambda: _tagged("[" + "not(" * 5000 + "true()" + ")" * 5000 + "]"), "nested too deeply"),
+    "endless JSON": (lambda: "[" + "{}," * 2_000_000 + "{}]", "objects and lists"),
     "aliases": (_aliases, "aliases expand"),
     "gzip bomb": (lambda: gzip.compress(b" " * (65 << 20), 1), "limit of 64 MiB"),
     "zip bomb": (lambda: _zip("a.json", 65 << 20), "limit of 64 MiB"),

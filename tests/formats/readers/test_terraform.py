@@ -56,7 +56,7 @@ def test_state_as_terraform_shows_it_is_read_with_its_modules():
 def test_instances_of_a_loop_are_matched_by_key_and_the_report_says_so():
     imported = read(associated(EACH_SUBNET, EACH_NSG))
     assert nsgs_of(imported.design) == {"hub/a": "nsg-a", "hub/b": "nsg-b"}
-    assert "matched by its key" in account(imported)
+    assert "it was inferred" in account(imported)
 
 
 def test_a_key_that_comes_from_a_variable_is_looked_up():
@@ -86,6 +86,19 @@ def test_a_subnet_that_cannot_be_told_puts_each_candidate_in_doubt():
     assert all("may change it" in subnet.unknown for subnet in design.subnets().values())
 
 
+def test_a_map_of_subnets_that_a_module_outputs_is_matched_by_name():
+    subnets = [
+        change(f"subnet.{name}", module='module.net["x"]', virtual_network_name="hub", address_prefixes=[prefix])
+        for name, prefix in (("app", "10.0.0.0/24"), ("data", "10.0.1.0/24"))
+    ]
+    outputs = {"ids": {"expression": refers("azurerm_subnet.app.id", "azurerm_subnet.data.id")}}
+    endpoint = block("private_endpoint.sql", subnet_id=refers('module.net["x"].ids["data"]', 'module.net["x"]'))
+    changes = [network()[0], *subnets, change("private_endpoint.sql", subnet_id=PENDING)]
+    imported = read(plan(changes, [endpoint], {"net": {"module": {"outputs": outputs}}}))
+    assert imported.design.private_endpoints["sql"].subnet == "hub/data"
+    assert "it was inferred" in account(imported)
+
+
 def test_a_firewalls_address_is_followed_through_modules():
     firewall = change(
         "firewall.fw", module="module.edge", ip_configuration=[{"name": "one", "subnet_id": PENDING}], sku_tier="Basic"
@@ -111,6 +124,26 @@ def test_a_field_of_a_dynamic_block_that_is_known_only_after_apply_is_unknown():
     (rule,) = read(plan([nsg], [block("network_security_group.web")])).design.nsgs["web"].rules
     assert rule.source == ("Any",)
     assert "only after apply" in rule.unknown
+
+
+def test_a_hidden_list_is_inferred_for_ids_but_not_for_addresses():
+    hidden = {
+        "source_address_prefix": None,
+        "destination_address_prefix": None,
+        "destination_address_prefixes": PENDING,
+    }
+    rule = SSH | hidden | {"network_security_group_name": "web", "source_application_security_group_ids": PENDING}
+    changes = [change(name) for name in ("network_security_group.web", "application_security_group.front")]
+    changes += [change("public_ip.edge"), change("network_security_rule.ssh", **rule)]
+    changes[2]["change"]["after"]["ip_address"] = "20.50.0.1"
+    declaration = block(
+        "network_security_rule.ssh",
+        source_application_security_group_ids=refers("azurerm_application_security_group.front.id"),
+        destination_address_prefixes=refers("azurerm_public_ip.edge.ip_address"),
+    )
+    (read_rule,) = read(plan(changes, [declaration])).design.nsgs["web"].rules
+    assert (read_rule.source, read_rule.destination) == (("asg:front",), ("Any",))
+    assert "only after apply" in read_rule.unknown
 
 
 def test_what_a_plan_deletes_leaves_its_parents_list_too():

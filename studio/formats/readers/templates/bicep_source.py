@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from studio.design.documents import MAX_DEPTH
@@ -13,6 +14,7 @@ from studio.design.files import MIB, refuse_oversized
 from studio.formats.readers.unknowns import unknown
 
 MAX_BICEP_BYTES = 4 * MIB  # Azure's limit for the template that it would become.
+MAX_TOKENS = 1_000_000
 
 _DECLARATION = re.compile(
     r"^[ \t]*(?:(?:resource|module)[ \t]+\w+[ \t]+'|param[ \t]+\w+[ \t]+[\w=('{]|var[ \t]+\w+[ \t]*="
@@ -82,7 +84,9 @@ def plain_path(name: str) -> str:
 def scan(name: str, text: str) -> BicepSource:
     refuse_oversized(len(text), name, limit=MAX_BICEP_BYTES)
     source = BicepSource(name, text)
-    tokens = list(_tokens(source))
+    tokens = list(islice(_tokens(source), MAX_TOKENS + 1))
+    if len(tokens) > MAX_TOKENS:
+        raise InputError.of(f"has more than the limit of {MAX_TOKENS:,} words and signs", file=name)
     code = [token for token in tokens if token.text != "\n"]
     code += [Token("mark", "", len(text), len(text), 0)] * 3
     removed_until = 0

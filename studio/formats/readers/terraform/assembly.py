@@ -16,7 +16,7 @@ from studio.formats.readers.unknowns import DOUBT, ELSEWHERE, SOME_SUBSCRIPTION,
 
 # A data source for any other type shows too little to simulate it.
 _SHOWN_WHOLE = ("networkSecurityGroups", "routeTables", "ipGroups", "publicIPAddresses", "virtualNetworks/subnets")
-_INFERRED = "a plan does not show this reference exactly, so it was matched by its key; check it, or import the state"
+_INFERRED = "a plan does not show this reference exactly, so it was inferred; check it, or import the state"
 
 
 @dataclass

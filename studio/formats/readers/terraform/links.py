@@ -5,6 +5,7 @@ one thing, and a choice among several that rests on matching keys is marked as i
 """
 
 from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -14,14 +15,18 @@ from studio.formats.readers.body import listed, member
 from studio.formats.readers.terraform.instances import Instance, Key, Module, Step, is_subscript, mark_at, steps_of
 
 MAX_HOPS = 40
-MAX_STEPS = 2_000_000
+MAX_CANDIDATES = 100  # More count as unknown.
+MAX_STEPS = 1_000_000
+
+Keys = tuple[Step, ...]
 
 
 @dataclass(frozen=True)
 class Target:
     instance: Instance | None  # None for a local value, which a plan does not describe.
     path: tuple[Step, ...] = ()
-    keys: tuple[Step, ...] = ()  # The subscripts that were applied on the way to it.
+    keys: Keys = ()  # The subscripts that were applied on the way to it.
+    is_inferred: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,12 +41,12 @@ class Links:
     def __init__(self, plan: dict[str, Any], instances: list[Instance]) -> None:
         self._root = member(plan, "configuration", "root_module")
         self._variables = plan.get("variables")
-        self._instances: dict[tuple[Module, bool, str, str], list[Instance]] = defaultdict(list)
+        self._instances: dict[tuple[Module, bool, str, str], dict[Step | None, Instance]] = defaultdict(dict)
         self._calls: dict[tuple[Module, str], dict[Step | None, None]] = defaultdict(dict)
         self._declarations: dict[int, dict[tuple[bool, str, str], Any]] = {}
         self._steps_left = MAX_STEPS
         for instance in instances:
-            self._instances[instance.module, instance.is_data, instance.type, instance.name].append(instance)
+            self._instances[instance.module, instance.is_data, instance.type, instance.name][instance.key] = instance
             for depth, (name, key) in enumerate(instance.module):
                 self._calls[instance.module[:depth], name][key] = None
 
@@ -71,52 +76,53 @@ class Links:
         outer = _Place(place.module[:-1], key, member(call, "for_each_expression"), place.hops + 1)
         return member(call, "expressions", str(variable)), outer
 
-    def _follow(self, expression: Any, place: _Place, rest: tuple[Step, ...]) -> list[Target]:
+    def _follow(self, expression: Any, place: _Place, rest: tuple[Step, ...], keys: Keys = ()) -> list[Target]:
         references = _references(expression)
-        self._steps_left -= 5 + 5 * len(references)
-        if self._steps_left < 0:
-            raise InputError.of(f"has references that take more than {MAX_STEPS:,} steps to follow")
+        self._spend(5 + 5 * len(references))
         if place.hops > MAX_HOPS:
             return [Target(None)]
         # In `azurerm_subnet.all[each.key].id`, the plan shows `azurerm_subnet.all` and `each.key`.
-        subscripts = [value for steps in references if isinstance(value := self._constant(steps, place), str | int)]
-        found = []
-        for steps in references:
-            targets = self._reference([*steps, *rest], place)
-            self._steps_left -= len(targets)
-            found += [replace(target, keys=(*target.keys, *subscripts)) for target in targets]
-        return found
+        keys += tuple(value for steps in references if type(value := self._constant(steps, place)) in (str, int))
+        return [target for steps in references for target in self._reference([*steps, *rest], place, keys)]
 
-    def _reference(self, steps: list[Step], place: _Place) -> list[Target]:
+    def _spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise InputError.of(f"has references that take more than {MAX_STEPS:,} steps to follow")
+
+    def _reference(self, steps: list[Step], place: _Place, keys: Keys) -> list[Target]:
         match steps:
             case ["local", *_]:
                 return [Target(None)]
             case ["var", name, *rest] if place.module:
-                return self._follow(*self._caller(place, name), tuple(rest))
+                return self._follow(*self._caller(place, name), tuple(rest), keys)
             case ["each", "value", *rest] if place.key is not None:
                 inner = replace(place, key=None, hops=place.hops + 1)
                 return self._follow(place.for_each, inner, (Key(place.key), *rest))
             case ["module", str(name), *rest]:
-                return self._outputs(place, name, rest)
+                return self._outputs(place, name, rest, keys)
             case ["data", str(kind), str(name), *rest] | [str(kind), str(name), *rest]:
-                instances = self._instances.get((place.module, steps[0] == "data", kind, name), [])
-                if rest and is_subscript(rest[0]) and (exact := [one for one in instances if one.key == rest[0]]):
-                    return [Target(exact[0], tuple(rest[1:]))]
-                return [Target(instance, tuple(rest)) for instance in instances]
+                instances = self._instances.get((place.module, steps[0] == "data", kind, name), {})
+                chosen, rest, is_inferred = _chosen(instances, rest, keys)
+                if len(chosen) > MAX_CANDIDATES:
+                    return [Target(None)]
+                self._spend(len(chosen))
+                return [Target(instances[key], tuple(rest), keys, is_inferred) for key in chosen]
         return []
 
-    def _outputs(self, place: _Place, name: str, rest: list[Step]) -> list[Target]:
-        keys = list(self._calls.get((place.module, name), {None: None}))
-        if rest and is_subscript(rest[0]) and rest[0] in keys:
-            keys, rest = [rest[0]], rest[1:]
+    def _outputs(self, place: _Place, name: str, rest: list[Step], keys: Keys) -> list[Target]:
+        chosen, rest, is_inferred = _chosen(self._calls.get((place.module, name), {None: None}), rest, keys)
+        if len(chosen) > MAX_CANDIDATES:
+            return [Target(None)]
+        unused = tuple(key for key in keys if key not in chosen)
         found = []
-        for key in keys:
+        for key in chosen:
             inner = _Place((*place.module, (name, key)), hops=place.hops + 1)
             outputs = member(self._module(inner.module), "outputs")
             for output, declared in outputs.items() if isinstance(outputs, dict) else ():
                 if not rest or rest[0] == output:
-                    found += self._follow(member(declared, "expression"), inner, tuple(rest[1:]))
-        return found
+                    found += self._follow(member(declared, "expression"), inner, tuple(rest[1:]), unused)
+        return [replace(target, is_inferred=True) for target in found] if is_inferred else found
 
     def _constant(self, steps: list[Step], place: _Place) -> Any:
         """The value of a loop's key or of a variable, where the plan shows it."""
@@ -138,13 +144,19 @@ class Links:
         return member(expression, "constant_value")
 
 
-def by_key(targets: list[Target]) -> list[Target]:
-    """Those whose own key or name, or whose module's key, is a subscript that was applied to them."""
+def _chosen(
+    instances: Mapping[Step | None, Any], rest: list[Step], keys: Keys
+) -> tuple[Collection[Step | None], list[Step], bool]:
+    """The keys of the instances that are meant, the rest of the reference, and whether the choice is inferred."""
+    if rest and is_subscript(rest[0]) and rest[0] in instances:
+        return [rest[0]], rest[1:], False
+    matching = [key for key in dict.fromkeys(keys) if key in instances] if len(instances) > 1 else []
+    return matching or instances.keys(), rest, bool(matching)
 
-    def names(instance: Instance) -> set[Step | None]:
-        return {instance.name if instance.key is None else instance.key, *(key for _, key in instance.module[-1:])}
 
-    return [t for t in targets if t.instance and not names(t.instance).isdisjoint((*t.keys, *t.path[:2]))]
+def by_name(targets: list[Target]) -> list[Target]:
+    """For an output such as `{app = azurerm_subnet.app.id, ...}`: those named like a subscript that was applied."""
+    return [t for t in targets if t.instance and t.instance.key is None and t.instance.name in (*t.keys, *t.path[:2])]
 
 
 def _references(expression: Any) -> list[list[Step]]:

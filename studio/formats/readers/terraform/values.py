@@ -6,7 +6,7 @@ from typing import Any
 from studio.formats.readers.body import is_blank, member
 from studio.formats.readers.ids import NETWORK, ResourceId, id_of, parse_id
 from studio.formats.readers.terraform.instances import Instance, Step, mark_at
-from studio.formats.readers.terraform.links import Links, Target, by_key
+from studio.formats.readers.terraform.links import Links, Target, by_name
 from studio.formats.readers.terraform.schema import ID_TYPES, RESOURCES, Mapped
 from studio.formats.readers.unknowns import (
     SOME_GROUP,
@@ -111,21 +111,22 @@ class Values:
         targets = self.links.targets(instance, expression)
         found = self._meanings(key, targets) if all(target.instance for target in targets) else {}
         wanted = sum(mark is True for mark in marks) if isinstance(marks, list) else 1
-        is_list = isinstance(marks, list) or (key.endswith(("s", "_space")) and not key.endswith("ss"))
-        if len(found) > wanted and len(keyed := self._meanings(key, by_key(targets))) == wanted:
-            found = keyed
-            if any(target.instance and mapping_of(target.instance) for target in found.values()):
-                self.inferred.setdefault(instance.address, []).append(key)
-        # A list whose length is unknown is trusted only if it names each of its members.
-        is_whole = is_list and marks is True and found and all(_is_named(target) for target in found.values())
-        is_sound = len(found) == wanted or is_whole
+        is_inferred = len(found) > wanted and len(keyed := self._meanings(key, by_name(targets))) == wanted
+        found = keyed if is_inferred else found
+        is_inferred |= any(target.is_inferred for target in found.values())
+        gap = _after_apply(instance, key)
+        result: Any = min(found) if len(found) == 1 else gap
         if isinstance(marks, list):
             stated = [item for position, item in enumerate(value or ()) if mark_at(marks, position) is not True]
             fresh = [meaning for meaning in found if meaning not in stated]
-            return stated + (fresh if len(fresh) == wanted else [_after_apply(instance, key)])
-        if not is_sound:
-            return _after_apply(instance, key)
-        return list(found) if is_list else min(found)
+            result = stated + (fresh if len(fresh) == wanted else [gap])
+        elif key.endswith(("s", "_space")) and not key.endswith("ss"):
+            # One unknown member hides a whole list. Addresses are often written out beside it, and ids seldom.
+            is_inferred = key.endswith(("_ids", "_groups")) and (len(found) == 1 or all(map(_is_named, found.values())))
+            result = list(found) if found and is_inferred else gap
+        if is_inferred and any(target.instance and mapping_of(target.instance) for target in found.values()):
+            self.inferred.setdefault(instance.address, []).append(key)
+        return result
 
     def _meanings(self, key: str, targets: list[Target]) -> dict[str, Target]:
         """What each target would give to an attribute. Nothing, if one of them gives what we cannot tell."""
