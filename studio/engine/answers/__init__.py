@@ -1,0 +1,1 @@
+"""The questions that the engine answers. All of them walk the same forwarding logic."""

@@ -1,0 +1,207 @@
+"""Exactly the flows that a change opens, closes and reroutes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from studio.design.compare import ResourceChange, compare_designs
+from studio.engine.answers.everything import whole_runs
+from studio.engine.answers.flows import Box, Flows, Key, gathered, line_text
+from studio.engine.answers.naming import Namer
+from studio.engine.answers.runs import EVERYTHING, NAMELESS_DOUBTS, Run
+from studio.engine.answers.scope import affected
+from studio.engine.answers.trace import Trace, trace_of
+from studio.engine.budget import deciding
+from studio.engine.model.layers import Layers, number_layers
+from studio.engine.network import Network
+from studio.engine.sets.boxes import Names
+from studio.engine.sets.examples import pick
+from studio.engine.sets.packets import Field, PacketSet, space
+from studio.engine.sets.spans import merged, size_of, without
+
+Kind = Literal["opened", "closed", "rerouted", "uncertain"]
+KINDS: tuple[Kind, ...] = ("opened", "closed", "rerouted", "uncertain")
+MOST_CHANGES = 40
+_MANAGEMENT_PORTS = (22, 3389, 5985, 5986)
+# By kind: from the Internet, to the Internet, and within the estate.
+_RISKS: dict[Kind, tuple[int, int, int]] = {
+    "opened": (90, 70, 40),
+    "closed": (60, 60, 60),
+    "uncertain": (55, 35, 30),
+    "rerouted": (20, 20, 20),
+}
+
+
+@dataclass(frozen=True)
+class FlowChange:
+    """One line for a person. `before` and `after` trace the same connection, and are worked out when asked for."""
+
+    kind: Kind
+    text: str
+    internet: Literal["inbound", "outbound"] | None
+    risk: int
+    flows: Flows
+
+    @cached_property
+    def _traces(self) -> tuple[Trace, Trace]:
+        with deciding():
+            key, packets = next(iter(self.flows.sets.items()))
+            one = pick(packets).packets.for_some(space().hidden(*NAMELESS_DOUBTS))
+            after, before = (
+                trace_of(n, [Run(n, layers, key, one, NAMELESS_DOUBTS, EVERYTHING)])
+                for n, layers in self.flows.namer.networks
+            )
+        return before, after
+
+    @property
+    def before(self) -> Trace:
+        return self._traces[0]
+
+    @property
+    def after(self) -> Trace:
+        return self._traces[1]
+
+    def as_json(self) -> dict[str, Any]:
+        said = {"kind": self.kind, "text": self.text, "internet": self.internet, "risk": self.risk}
+        return {**said, "before": self.before.as_json(), "after": self.after.as_json()}
+
+
+@dataclass(frozen=True)
+class Diff:
+    opened: Flows
+    closed: Flows
+    rerouted: Flows
+    uncertain: Flows
+    unexplained: Flows  # What is uncertain, less what is so only because a tag that is opened or closed may hold it.
+    resources: list[ResourceChange]
+    tag_data: dict[str, Any] | None
+
+    @property
+    def changes_traffic(self) -> bool:
+        return any(getattr(self, kind) for kind in KINDS)
+
+    @property
+    def opens_internet(self) -> bool:
+        """Some flow from or to the Internet is opened, or may be."""
+        internet = self.opened.namer.internet
+        sides = (space().addresses(side, internet) for side in (Field.SOURCE, Field.DESTINATION))
+        return bool((self.opened | self.unexplained) & space().union(sides))
+
+    @property
+    def summary(self) -> list[FlowChange]:
+        """The riskiest first. `omitted` counts the lines beyond these."""
+        return self._summary[0]
+
+    @property
+    def omitted(self) -> int:
+        return self._summary[1]
+
+    @cached_property
+    def _summary(self) -> tuple[list[FlowChange], int]:
+        with deciding():
+            lines = sorted(self._lines(), key=lambda line: (-line[0], -_breadth(line[3])))
+            changes = [self._change(*line) for line in lines[:MOST_CHANGES]]
+        return changes, max(len(lines) - MOST_CHANGES, 0)
+
+    def _flows(self, kind: Kind) -> Flows:
+        flows: Flows = self.unexplained if kind == "uncertain" else getattr(self, kind)
+        return flows
+
+    def _lines(self) -> Iterator[tuple[int, Kind, int, list[Box]]]:
+        sets = space()
+        inbound, outbound = (
+            sets.addresses(side, self.opened.namer.internet) for side in (Field.SOURCE, Field.DESTINATION)
+        )
+        for kind in KINDS:
+            for way, packets in enumerate((inbound, outbound, ~(inbound | outbound))):
+                for boxes in gathered((self._flows(kind) & packets).boxes()):
+                    ports = [ports for box in boxes if "Tcp" in box.service.protocols for ports in box.service.ports]
+                    manages = any(first <= port <= last for first, last in ports for port in _MANAGEMENT_PORTS)
+                    yield _RISKS[kind][way] + (9 if manages else 0), kind, way, boxes
+
+    def _change(self, risk: int, kind: Kind, way: int, boxes: list[Box]) -> FlowChange:
+        flows, (source, destination, _) = self._flows(kind), boxes[0]
+        packets = space().everything
+        for end, side in ((source, Field.SOURCE), (destination, Field.DESTINATION)):
+            packets &= space().addresses(side, end.spans) & _named(flows.namer, end.names, side)
+        key = (source.layer, destination.layer)
+        share = flows.sets[key] & packets
+        internet = ("inbound", "outbound", None)[way]
+        return FlowChange(kind, line_text(flows.namer, boxes), internet, risk, Flows(flows.namer, {key: share}))  # type: ignore[arg-type]
+
+    @deciding()
+    def as_json(self, *, with_boxes: bool = True) -> dict[str, Any]:
+        """The exact lists can be long. Without them, `summary` still says what changes."""
+        return {
+            **({kind: getattr(self, kind).as_json() for kind in KINDS} if with_boxes else {}),
+            "resources": [change.as_json() for change in self.resources],
+            "summary": [change.as_json() for change in self.summary],
+            "omitted": self.omitted,
+            "opens_internet": self.opens_internet,
+            "service_tags": self.tag_data,
+        }
+
+
+def _breadth(boxes: list[Box]) -> int:
+    ports = sum(last - first + 1 for box in boxes for first, last in box.service.ports)
+    return min(size_of(boxes[0].source.spans), 1 << 32) * min(size_of(boxes[0].destination.spans), 1 << 32) * ports
+
+
+def _named(namer: Namer, names: Names, side: Field) -> PacketSet:
+    sets = space()
+
+    def packets(name: str) -> PacketSet:
+        if name.startswith("fqdn:"):
+            return sets.host(name.removeprefix("fqdn:"))
+        return namer.networks[0][0].vocabulary.tag(name, side)
+
+    found = sets.union(map(packets, names.any_of)) if names.any_of else sets.everything
+    return found - sets.union([*(~packets(name) for name in names.all_of), *map(packets, names.none_of)])
+
+
+@deciding()
+def diff(old: Network, new: Network) -> Diff:
+    sets = space()
+    resources = compare_designs(old.design, new.design)
+    region = affected(old, new, resources)
+    numbers = number_layers(old.topology, new.topology)
+    sides = [(n, n.layers if n.layers.numbers == numbers else Layers(n.topology, numbers)) for n in (old, new)]
+    # An address that either design has as its own is not the Internet's.
+    own = merged(front.public.span for network in (old, new) for front in network.fronts.all)
+    before, after = (
+        {run.key: run for run in whole_runs(network, layers, without(network.fronts.internet, own), region)}
+        for network, layers in sides
+    )
+    found: list[dict[Key, PacketSet]] = [{}, {}, {}, {}, {}]
+    for key in {*before, *after}:
+        blank = replace(before.get(key) or after[key], domain=sets.nothing, walked=())
+        for kind, packets in zip(found, _compared(before.get(key, blank), after.get(key, blank)), strict=True):
+            kind[key] = packets
+    namer = Namer(*reversed(sides))
+    opened, closed, rerouted, uncertain, unexplained = (Flows(namer, kind) for kind in found)
+    return Diff(opened, closed, rerouted, uncertain, unexplained, resources, new.tag_data)
+
+
+def _compared(before: Run, after: Run) -> tuple[PacketSet, ...]:
+    sets = space()
+    opened = after.allowed - before.allowed - before.unknown
+    closed = before.allowed - after.allowed - after.unknown
+    old_paths, new_paths = _paths(before), _paths(after)
+    moved = sets.union(packets - new_paths.get(path, sets.nothing) for path, packets in old_paths.items())
+    rerouted = before.ever(moved) & before.allowed & after.allowed
+    unexplained = before.unknown ^ after.unknown
+    # A bare address is unknown where its verdict depends on the tags that hold it.
+    tags = sets.hidden("tag")
+    was, is_now = ((run.allowed | run.unknown).for_some(tags) - run.allowed.for_every(tags) for run in (before, after))
+    return opened, closed, rerouted, unexplained | (was ^ is_now), unexplained
+
+
+def _paths(run: Run) -> dict[object, PacketSet]:
+    shares: dict[object, list[PacketSet]] = {}
+    for outcome, packets in run.outcomes:
+        if outcome.verdict == "allowed":
+            egress = outcome.egress.path if outcome.egress else None
+            targets = tuple((target.subnet, target.port) for target in outcome.targets)
+            shares.setdefault((outcome.via, egress, targets), []).append(packets)
+    return {path: space().union(sets) for path, sets in shares.items()}

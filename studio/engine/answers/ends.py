@@ -1,0 +1,154 @@
+"""Finds the endpoints that the words of a question stand for."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from studio.design.addresses import Address, Span, parse_address
+from studio.design.errors import InputError
+from studio.design.expand import parts_of
+from studio.design.tags import INTERNET, PLATFORM_LKM, VIRTUAL_NETWORK
+from studio.engine.answers.question import Question
+from studio.engine.azure import PLATFORM_ADDRESSES, PLATFORM_TAGS
+from studio.engine.model.topology import SITE, Place, is_default
+from studio.engine.network import Network
+from studio.engine.sets.boxes import NO_HOST
+from studio.engine.sets.packets import Field, PacketSet, space
+from studio.engine.sets.spans import EVERY_IPV4, EVERY_IPV6, Spans, common, covers, merged, without
+
+
+class Piece(NamedTuple):
+    """Some addresses of a realm, or of none: those are public, the platform's, or nobody's."""
+
+    spans: Spans
+    realm: str | None = None
+    is_public: bool = False
+    symbol: Address | None = None  # A tag or host whose address is not known: it is one of `spans`.
+    tag: str | None = None
+    any_host: bool = False  # The Internet as a whole, which is also reached by name.
+    guessed_from: str | None = None  # The bare address that may mean this.
+
+    def packets(self, network: Network, side: Field) -> PacketSet:
+        sets = space()
+        found = sets.addresses(side, self.spans)
+        if self.symbol and self.symbol.kind == "tag":
+            found &= network.vocabulary.tag(self.symbol.name, side)
+        if side is Field.DESTINATION and self.is_public and not self.any_host:
+            found &= sets.host(self.symbol.name if self.symbol and self.symbol.kind == "fqdn" else NO_HOST)
+        return found
+
+
+def ends_of(network: Network, question: Question) -> tuple[list[Piece], list[Piece]]:
+    sources = end_of(network, question.source, Field.SOURCE)
+    destinations = end_of(network, question.destination, Field.DESTINATION)
+    return _settled(network, sources, destinations), _settled(network, destinations, sources)
+
+
+def end_of(network: Network, words: tuple[str, ...], side: Field) -> list[Piece]:
+    named = [word for word in words if not (address := parse_address(word)).span or address.vnet]
+    references = network.references if named else None
+    for word in named:
+        if references and (fault := references.address_fault(word)):
+            raise InputError.of(fault, place="from" if side is Field.SOURCE else "to")
+    return [piece for word in words for piece in _pieces(network, parse_address(word), side) if piece.spans]
+
+
+def realm_piece(network: Network, realm: str, side: Field) -> Piece:
+    topology = network.topology
+    if realm.startswith(SITE) or (network.design.vnets[realm].unknown and not topology.places_in[realm]):
+        return Piece(topology.realms[realm], realm)
+    return Piece(merged(span for place in topology.places_in[realm] for span in endpoints(place, side)), realm)
+
+
+def endpoints(place: Place, side: Field) -> Spans:
+    return place.senders if side is Field.SOURCE else place.endpoints
+
+
+def _pieces(network: Network, address: Address, side: Field) -> Iterator[Piece]:
+    topology, name = network.topology, address.name
+    if address.kind == "any" or (address.kind == "tag" and name in (INTERNET, VIRTUAL_NETWORK)):
+        if name != INTERNET:
+            yield from (realm_piece(network, realm, side) for realm in topology.realms)
+        if name != VIRTUAL_NETWORK:
+            yield Piece(network.fronts.internet, is_public=True, any_host=True)
+    elif address.kind in ("vnet", "site"):
+        yield realm_piece(network, name if address.kind == "vnet" else f"{SITE}{name}", side)
+    elif address.kind == "subnet":
+        place = topology.places[name]
+        yield Piece(endpoints(place, side) or place.usable, place.vnet)
+    elif address.kind in ("nic", "endpoint"):
+        host = topology.hosts[f"{'nics' if address.kind == 'nic' else 'private_endpoints'}/{name}"]
+        yield Piece(host.spans, host.place.vnet)
+    elif address.kind == "asg":
+        members = network.vocabulary.members(name)
+        yield from (Piece(h.spans, h.place.vnet) for h in members if h.kind == "nic" or side is Field.DESTINATION)
+    elif address.span:
+        yield from _range(network, address, address.span, side)
+    elif address.kind in ("tag", "fqdn"):
+        known = network.vocabulary.tag_spans(name) if address.kind == "tag" else None
+        if known is None:
+            yield Piece(
+                network.fronts.internet, is_public=True, symbol=address, tag=name if address.kind == "tag" else None
+            )
+        else:
+            public = common(known, network.fronts.internet)
+            yield Piece(public or known, is_public=bool(public), tag=name)
+    else:
+        for word in parts_of(network.design, address) or ():
+            yield from _pieces(network, parse_address(word), side)
+
+
+def _range(network: Network, address: Address, span: Span, side: Field) -> Iterator[Piece]:
+    topology = network.topology
+    shares = topology.realm_index.cut([span])
+    if address.vnet and address.vnet not in shares:
+        raise InputError.of(f"{address.name} is not in {address.vnet}", place="from" if side is Field.SOURCE else "to")
+    for realm, spans in shares.items():
+        if address.vnet in (None, realm):
+            is_guess = not address.vnet and covers(topology.realms[realm], span)
+            usable = common(spans, realm_piece(network, realm, side).spans) if span.size > 1 else ()
+            yield Piece(usable or spans, realm, guessed_from=address.name if is_guess else None)
+    if address.vnet:
+        return
+    rest = without((span,), merged(part for spans in shares.values() for part in spans))
+    public = common(rest, topology.outside if span.size == 1 else network.fronts.internet or topology.outside)
+    is_licensing = covers(PLATFORM_TAGS[PLATFORM_LKM], span)
+    yield Piece(
+        public or common(rest, topology.outside),
+        is_public=True,
+        any_host=is_default(span),
+        tag=PLATFORM_LKM if is_licensing else None,
+    )
+    rest = without(rest, topology.outside)
+    # Of a wider range, only what can send is a source, and the platform's own services are not meant.
+    if span.size == 1 or not (shares or public):
+        yield Piece(rest)
+    elif side is Field.DESTINATION and span not in (EVERY_IPV4, EVERY_IPV6):
+        yield Piece(without(rest, PLATFORM_ADDRESSES))
+
+
+def _settled(network: Network, pieces: list[Piece], others: list[Piece]) -> list[Piece]:
+    """A bare address that several realms have means the one that the other end is connected to."""
+    guesses: dict[str, list[Piece]] = {}
+    for piece in pieces:
+        if piece.guessed_from:
+            guesses.setdefault(piece.guessed_from, []).append(piece)
+    kept = [piece for piece in pieces if not piece.guessed_from]
+    for address, options in guesses.items():
+        if len(options) > 1:
+            component = network.topology.component
+            near = {component[other.realm] for other in others if other.realm}
+            options = [option for option in options if component[str(option.realm)] in near] or options
+            options = _nearest(network, options, others)
+            options = [option for option in options if not str(option.realm).startswith(SITE)] or options[:1]
+        if len(options) > 1:
+            listed = ", ".join(f"{option.realm}@{address}" for option in options[:20])
+            raise InputError.of(f"{address} is in {len(options)} VNets. Pick one: {listed}")
+        kept += options
+    return kept
+
+
+def _nearest(network: Network, options: list[Piece], others: list[Piece]) -> list[Piece]:
+    """Within one estate, a VNet's own and its peers' addresses hide the same ones further off."""
+    peers = network.topology.peers
+    near = {vnet for other in others if other.realm in peers for vnet in (other.realm, *peers[other.realm])}
+    return [option for option in options if option.realm in near] or options

@@ -1,0 +1,176 @@
+"""Exact sets of connections, and their written form as boxes."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from studio.design.addresses import ANY, Span, ports_text
+from studio.design.tags import INTERNET
+from studio.engine.answers.naming import Namer
+from studio.engine.answers.question import service_text
+from studio.engine.budget import deciding
+from studio.engine.model.fronts import stand_in_name
+from studio.engine.sets.boxes import EVERY_PORT, BoxReader, Names, Service
+from studio.engine.sets.packets import PROTOCOLS, PacketSet, space
+from studio.engine.sets.spans import Spans
+
+Key = tuple[int, int]
+MOST_LINES = 12
+
+
+class End(NamedTuple):
+    spans: Spans
+    names: Names
+    layer: int
+    realm: str | None  # Given where another VNet or site has these addresses too.
+    is_whole_internet: bool
+
+    def as_json(self, side: str) -> dict[str, Any]:
+        """Where a condition on tags or hosts applies, no bare CIDR is listed as if it held throughout."""
+        names = self.names
+        is_named = names.any_of or any(not name.startswith("fqdn:") for name in names.none_of)
+        found: dict[str, Any] = {side: list(names.any_of or [INTERNET]) if is_named else _cidrs(self.spans)}
+        if is_named and not self.is_whole_internet:
+            found[f"{side}_within"] = _cidrs(self.spans)
+        if names.all_of:
+            found[f"{side}_also"] = list(names.all_of)
+        if names.none_of:
+            found[f"{side}_except"] = list(names.none_of)
+        if self.realm:
+            section, _, site = self.realm.partition("/")
+            found[f"{side}_site" if site else f"{side}_vnet"] = site or section
+        return found
+
+
+class Box(NamedTuple):
+    """Every combination of its members."""
+
+    source: End
+    destination: End
+    service: Service
+
+    def as_json(self) -> dict[str, Any]:
+        return {**self.source.as_json("from"), **self.destination.as_json("to"), **_service_json(self.service)}
+
+
+@lru_cache(1 << 14)
+def _cidrs(spans: Spans) -> list[str]:
+    return [text for span in spans for text in (_stand_ins(span) or span.cidrs())]
+
+
+def _stand_ins(span: Span) -> list[str]:
+    if not stand_in_name(span._replace(last=span.first)) or not stand_in_name(span._replace(first=span.last)):
+        return []
+    return [str(stand_in_name(span._replace(first=n, last=n))) for n in range(span.first, span.last + 1)]
+
+
+@lru_cache(1 << 14)
+def _service_json(service: Service) -> dict[str, list[str]]:
+    return {
+        "protocols": [ANY] if service.protocols == PROTOCOLS else list(service.protocols),
+        "ports": [ports_text(*ports) for ports in service.ports],
+        "source_ports": [ports_text(*ports) for ports in service.source_ports],
+    }
+
+
+def make_boxes(namer: Namer, key: Key, sources: Spans, destinations: Spans, service: Service) -> Iterator[Box]:
+    """More than one where the addresses lie in VNets that must be told apart."""
+    for source in _ends(namer, sources, service.source_names, key[0]):
+        for destination in _ends(namer, destinations, service.destination_names, key[1]):
+            yield Box(source, destination, service)
+
+
+def _ends(namer: Namer, spans: Spans, names: Names, layer: int) -> list[End]:
+    is_whole = any(names) and namer.is_whole_internet(spans)
+    return [End(share, names, layer, realm, is_whole) for realm, share in namer.told_apart(spans, layer)]
+
+
+class Flows:
+    """Sets of one network, or of one comparison, can be combined."""
+
+    def __init__(self, namer: Namer, sets: Mapping[Key, PacketSet]) -> None:
+        self.namer = namer
+        self.sets = {key: packets for key, packets in sorted(sets.items()) if packets}
+
+    def __bool__(self) -> bool:
+        return bool(self.sets)
+
+    def __and__(self, other: "Flows | PacketSet") -> "Flows":
+        return self._combined(other, PacketSet.__and__)
+
+    def __or__(self, other: "Flows") -> "Flows":
+        return self._combined(other, PacketSet.__or__)
+
+    def __sub__(self, other: "Flows | PacketSet") -> "Flows":
+        return self._combined(other, PacketSet.__sub__)
+
+    def _combined(self, other: "Flows | PacketSet", how: Callable[[PacketSet, PacketSet], PacketSet]) -> "Flows":
+        theirs = other.sets if isinstance(other, Flows) else dict.fromkeys(self.sets, other)
+        nothing = space().nothing
+        keys = {*self.sets, *theirs}
+        return Flows(self.namer, {key: how(self.sets.get(key, nothing), theirs.get(key, nothing)) for key in keys})
+
+    @property
+    def packets(self) -> PacketSet:
+        """By address alone, whichever VNet that is in."""
+        return space().union(self.sets.values())
+
+    def boxes(self) -> list[Box]:
+        return self._boxes
+
+    @cached_property
+    @deciding()
+    def _boxes(self) -> list[Box]:
+        reader = BoxReader()
+        raw = ((key, box) for key, packets in self.sets.items() for box in reader.boxes(packets))
+        return [box for key, parts in raw for box in make_boxes(self.namer, key, *parts)]
+
+    def as_json(self) -> list[dict[str, Any]]:
+        return [box.as_json() for box in self.boxes()]
+
+    def described(self, most: int = MOST_LINES) -> list[str]:
+        return describe(self.namer, self.boxes(), most)
+
+
+def gathered(boxes: Iterable[Box]) -> list[list[Box]]:
+    """The boxes that share both ends, and so make one line."""
+    lines: dict[tuple[End, End], list[Box]] = {}
+    for box in boxes:
+        lines.setdefault((box.source, box.destination), []).append(box)
+    return list(lines.values())
+
+
+def line_text(namer: Namer, boxes: list[Box]) -> str:
+    source, destination = (namer.end(end.spans, end.names, end.layer) for end in boxes[0][:2])
+    return f"{source} to {destination}, {services_text(box.service for box in boxes)}"
+
+
+def describe(namer: Namer, boxes: Iterable[Box], most: int = MOST_LINES) -> list[str]:
+    lines = gathered(boxes)
+    texts = list(dict.fromkeys(line_text(namer, line) for line in lines[:most]))
+    return [*texts, f"and {len(lines) - most} more"] if len(lines) > most else texts
+
+
+def services_text(services: Iterable[Service]) -> str:
+    """Says what is left out where that is shorter: `all traffic except TCP 22`."""
+    listed = list(services)
+    sets = space()
+    texts = [_service_text(service) for service in listed]
+    stated = (_service_json(service) for service in listed)
+    covered = sets.union(sets.service(*(tuple(words) for words in each.values())) for each in stated)
+    missing = [_service_text(service) for service in BoxReader().services((~covered).node)]
+    if len("; ".join(missing)) + 10 < len("; ".join(texts)):
+        return f"all traffic except {_joined(missing)}" if missing else "all traffic"
+    return _joined(texts)
+
+
+def _joined(texts: list[str], most: int = 4) -> str:
+    return "; ".join(texts[:most]) + (f"; and {len(texts) - most} more" if len(texts) > most else "")
+
+
+def _service_text(service: Service) -> str:
+    stated = _service_json(service)
+    ports = stated["ports"] if len(stated["ports"]) <= 8 else [*stated["ports"][:7], f"{len(service.ports) - 7} more"]
+    text = service_text(stated["protocols"], ports)
+    is_usual = service.source_ports in (EVERY_PORT, ((1024, 65535),), ((49152, 49152),))
+    return text if is_usual else f"{text} from port {', '.join(stated['source_ports'][:4])}"

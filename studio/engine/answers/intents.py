@@ -1,0 +1,125 @@
+"""Proves an intent, or refutes it with a counter-example."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from studio.design.addresses import parse_address
+from studio.design.errors import InputError
+from studio.design.fields import EVERY
+from studio.design.goals import Intent
+from studio.design.paths import appliance_path
+from studio.engine.answers.ends import ends_of
+from studio.engine.answers.flows import Flows
+from studio.engine.answers.naming import Namer, listed
+from studio.engine.answers.question import Question
+from studio.engine.answers.runs import NAMELESS_DOUBTS, SUCCESSES, Run, runs_for
+from studio.engine.answers.trace import Trace, trace_one
+from studio.engine.budget import deciding
+from studio.engine.network import Network
+from studio.engine.sets.boxes import doubts_in
+from studio.engine.sets.packets import PacketSet, space
+
+Status = Literal["holds", "violated", "unproven"]
+
+
+@dataclass(frozen=True)
+class Proof:
+    """`flows` are those that break the intent, or that keep it from being proved."""
+
+    intent: Intent
+    status: Status
+    summary: str
+    counter_example: Trace | None = None
+    flows: Flows | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "intent": self.intent.name,
+            "status": self.status,
+            "summary": self.summary,
+            "counter_example": self.counter_example.as_json() if self.counter_example else None,
+            "described": self.flows.described() if self.flows else [],
+        }
+
+
+def question_of(intent: Intent) -> Question:
+    source_ports = intent.source_ports or (("1024-65535",) if intent.expect == "allow" else EVERY)
+    return Question(intent.source, intent.destination, intent.protocol, intent.ports, source_ports)
+
+
+@deciding()
+def prove(network: Network, intent: Intent) -> Proof:
+    question = question_of(intent)
+    try:
+        ends = ends_of(network, question)
+    except InputError as error:
+        raise InputError(*(replace(problem, place=f"intents/{intent.name}") for problem in error.problems)) from None
+    runs = runs_for(network, question, ends, SUCCESSES, any_way=intent.expect == "deny")
+    if not runs:
+        return Proof(intent, "unproven", "It covers no traffic: an end is empty, or the two share no IP version.")
+    if broken := [(run, packets) for run in runs if (packets := _broken(run, intent))]:
+        return _refuted(network, intent, "violated", broken)
+    doubtful = [(run, packets) for run in runs if (packets := _doubtful(run, intent))]
+    by_tag = (part for run, _ in doubtful for part in _tags_within(run))
+    if broken := [(run, packets) for run in by_tag if (packets := _broken(run, intent))]:
+        return _refuted(network, intent, "violated", broken)
+    if doubtful:
+        return _refuted(network, intent, "unproven", doubtful)
+    for address in map(parse_address, (*intent.source, *intent.destination)):
+        if address.kind == "asg" and (why := network.design.asgs[address.name].unknown):
+            return Proof(
+                intent, "unproven", f"It holds for the known members of {address.name}, which may have others: {why}."
+            )
+    what = "Every such connection works" if intent.expect == "allow" else "No such connection works"
+    return Proof(intent, "holds", f"{what}.")
+
+
+def _as_meant(run: Run, intent: Intent) -> PacketSet:
+    """What succeeds by a path that the intent accepts."""
+    needed, barred = (
+        {appliance_path(run.network.design, name) for name in names} for names in (intent.via, intent.not_via)
+    )
+    if not needed and not barred:
+        return run.succeeding
+    allowed = ((set(outcome.via), packets) for outcome, packets in run.outcomes if outcome.verdict == "allowed")
+    return space().union(packets for via, packets in allowed if needed <= via and not barred & via)
+
+
+def _broken(run: Run, intent: Intent) -> PacketSet:
+    if intent.expect == "deny":
+        return run.allowed
+    return run.domain - run.ever(_as_meant(run, intent) | run.ending("unknown"))
+
+
+def _doubtful(run: Run, intent: Intent) -> PacketSet:
+    return run.unknown if intent.expect == "deny" else run.domain - run.always(_as_meant(run, intent))
+
+
+def _tags_within(run: Run) -> Iterator[Run]:
+    """Nobody knows which addresses a tag has, but an intent about the whole Internet is about them too."""
+    sets, network = space(), run.network
+    for doubt in doubts_in(run.succeeding.node):
+        if doubt.kind == "tag" and doubt.side and doubt.side not in run.hidden:
+            internet = sets.addresses(doubt.side, network.fronts.internet)
+            asked = (run.domain | ~internet).for_every(sets.hidden(doubt.side)) & internet
+            if members := asked & network.vocabulary.tag(doubt.name, doubt.side):
+                yield run.within(members, (*run.hidden, doubt.side))
+
+
+def _refuted(network: Network, intent: Intent, status: Status, faults: list[tuple[Run, PacketSet]]) -> Proof:
+    namer = Namer((network, network.layers))
+    flows = Flows(namer, {})
+    for run, packets in faults:
+        flows |= Flows(namer, {run.key: packets.for_some(space().hidden(*NAMELESS_DOUBTS))})
+    run, packets = faults[0]
+    example = trace_one(run, packets)
+    summary = f"{example.example}: {example.summary}"
+    if intent.expect == "allow" and example.verdict == "allowed":
+        missed = [name for name in intent.via if appliance_path(network.design, name) not in example.via]
+        crossed = [name for name in intent.not_via if appliance_path(network.design, name) in example.via]
+        if status == "unproven":
+            summary += " Its path depends on something that is not known."
+        else:
+            summary += f" It does not cross {listed(missed)}." if missed else f" It must not cross {listed(crossed)}."
+    return Proof(intent, status, summary, example, flows)

@@ -1,0 +1,170 @@
+"""Says sets of addresses in the design's own names."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from studio.design.addresses import Span, parse_address
+from studio.design.paths import resources
+from studio.design.tags import INTERNET
+from studio.engine.azure import HOST_ADDRESS, PUBLIC
+from studio.engine.model.fronts import address_text
+from studio.engine.model.layers import Layers
+from studio.engine.model.topology import SITE, Place
+from studio.engine.network import Network
+from studio.engine.sets.boxes import Names
+from studio.engine.sets.spans import Spans, common, merged, size_of, without
+
+MOST_NAMES = 4
+
+
+def listed(names: Sequence[str], most: int = MOST_NAMES) -> str:
+    if len(names) > most + 1:
+        return f"{', '.join(names[:most])} and {len(names) - most} more"
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+class Namer:
+    """For a comparison it knows both networks, and the first one's names win."""
+
+    def __init__(self, *networks: tuple[Network, Layers]) -> None:
+        self.networks = networks
+
+    @cached_property
+    def internet(self) -> Spans:
+        found = PUBLIC
+        for network, _ in self.networks:
+            found = common(found, network.fronts.internet)
+        return found
+
+    def is_whole_internet(self, spans: Spans) -> bool:
+        versions = {span.version for span in spans}
+        return not without(tuple(span for span in self.internet if span.version in versions), spans)
+
+    def told_apart(self, spans: Spans, layer: int) -> Iterator[tuple[str | None, Spans]]:
+        for network, layers in self.networks:
+            if network.topology.ambiguous:
+                for realm, share in layers.index(layer).cut(spans).items():
+                    if any(realm in other.topology.ambiguous for other, _ in self.networks):
+                        yield realm, share
+                        spans = without(spans, share)
+        if spans:
+            yield None, spans
+
+    def end(self, spans: Spans, names: Names, layer: int) -> str:
+        exceptions = [name.removeprefix("fqdn:") for name in names.none_of]
+        if not names.any_of:
+            text = self.addresses(spans, layer)
+        else:
+            text = " within ".join((listed([name.removeprefix("fqdn:") for name in names.any_of]), *names.all_of))
+            versions = {span.version for span in spans}
+            missing = without(tuple(span for span in self.internet if span.version in versions), spans)
+            if missing and size_of(missing) < size_of(spans):
+                exceptions += self._public(missing)
+            elif missing:
+                text += f" within {self.addresses(spans, layer)}"
+        return f"{text} {'and' if ' except ' in text else 'except'} {listed(exceptions)}" if exceptions else text
+
+    def addresses(self, spans: Spans, layer: int = 0) -> str:
+        public = common(spans, self.internet)
+        rest, names = without(spans, public), []
+        for network, layers in self.networks:
+            for realm, share in layers.index(layer).cut(rest).items():
+                found, named = _in_realm(network, realm, share)
+                names += found
+                rest = without(rest, named)
+            for front in network.fronts.all:
+                if common(rest, (front.public.span,)):
+                    address = address_text(front.public.span).removeprefix("public_ips/")
+                    names.append(f"{front.key}'s public IP {address}")
+                    rest = without(rest, (front.public.span,))
+        names += ["Azure's host address" if span == HOST_ADDRESS else str(span) for span in rest]
+        return listed([*self._public(public), *names])
+
+    def _public(self, spans: Spans) -> list[str]:
+        """The shortest of: tags and ranges; or the Internet or a tag, less some of those."""
+        if not spans:
+            return []
+        versions = {span.version for span in spans}
+        wholes = [(name, tuple(s for s in whole if s.version in versions)) for name, whole in self._wholes]
+        wholes = [(name, whole) for name, whole in wholes if whole]
+        names, rest = _pieced_together(spans, wholes)
+        best = (len(names) + len(rest), [*names, *map(str, rest)])
+        for name, whole in wholes if best[0] > 1 else ():
+            if common(whole, rest):
+                others, extra = _pieced_together(without(spans, whole), wholes, within=spans)
+                outside = without(PUBLIC, spans)
+                exceptions, holes = _pieced_together(without(whole, spans), wholes, within=outside)
+                if (cost := 1 + len(others) + len(extra) + len(exceptions) + len(holes)) < best[0]:
+                    text = f"{name} except {listed([*exceptions, *map(str, holes)])}"
+                    best = (cost, [*others, *map(str, extra), text])
+        return best[1]
+
+    @cached_property
+    def _wholes(self) -> list[tuple[str, Spans]]:
+        """The Internet, and the tags and groups that the design uses, the widest first."""
+        found = {f"the {INTERNET}": self.internet}
+        for network, _ in self.networks:
+            words = {f"group:{key}" for key in network.design.groups}
+            for _path, resource in resources(network.design) if network.tags else ():
+                words.update(getattr(resource, "source", ()), getattr(resource, "destination", ()))
+                words.update([resource.prefix] if hasattr(resource, "prefix") else ())
+            for word in sorted(word for word in words if word[0].isalpha() and word not in network.design.public_ips):
+                address = parse_address(word)
+                if address.kind in ("tag", "group") and (
+                    spans := common(network.vocabulary.meaning((word,)).spans, self.internet)
+                ):
+                    found.setdefault(address.name, spans)
+        return sorted(found.items(), key=lambda pair: -size_of(tuple(s for s in pair[1] if s.version == 4)))
+
+
+def _pieced_together(
+    spans: Spans, wholes: list[tuple[str, Spans]], within: Spans | None = None
+) -> tuple[list[str], Spans]:
+    """The wholes that lie `within` and cover some of the addresses, and the addresses that are left."""
+    names, rest = [], spans
+    for name, whole in wholes:
+        if rest and not without(whole, within or spans) and (smaller := without(rest, whole)) != rest:
+            names.append(name)
+            rest = smaller
+    return names, rest
+
+
+def _in_realm(network: Network, realm: str, spans: Spans) -> tuple[list[str], Spans]:
+    topology = network.topology
+    versions = {span.version for span in spans}
+
+    def part(name: str, whole: Spans, share: Spans) -> str:
+        missing = without(tuple(span for span in whole if span.version in versions), share)
+        if not missing:
+            return name
+        if size_of(missing) < size_of(share) and len(missing) <= len(share) + 1:
+            return f"{name} except {listed([host(span) for span in missing])}"
+        return f"{listed([host(span) for span in share])} in {name}"
+
+    def host(span: Span) -> str:
+        found = topology.host_at(realm, span)
+        return f"{found.key} ({span})" if found else str(span)
+
+    if realm.startswith(SITE):
+        groups = (key for key in network.design.groups if network.vocabulary.meaning((f"group:{key}",)).spans == spans)
+        return [next(groups, None) or part(realm.removeprefix(SITE), topology.realms[realm], spans)], spans
+    shares = {place: share for place in topology.places_in[realm] if (share := common(spans, place.spans))}
+    names = [part(place.name, _whole(place, share), _rounded(place, share)) for place, share in shares.items()]
+    with_endpoints = [place.name for place in topology.places_in[realm] if place.endpoints]
+    if len(names) > 1 and names == with_endpoints:
+        names = [f"all of {realm}"]
+    return names, merged(span for share in shares.values() for span in share)
+
+
+def _whole(place: Place, share: Spans) -> Spans:
+    """A subnet's private endpoints are not missed among its senders."""
+    return place.senders if share == place.senders else place.usable
+
+
+def _rounded(place: Place, share: Spans) -> Spans:
+    """With the addresses that Azure keeps put back, so that 10.0.0.4-10.0.0.127 reads as 10.0.0.0/25."""
+    if size_of(share) < 4:
+        return share
+    kept = without(place.spans, place.usable)
+    beside = [k for k in kept if any(s.size > 3 and (s.first == k.last + 1 or s.last == k.first - 1) for s in share)]
+    return merged([*share, *beside])

@@ -1,0 +1,223 @@
+"""Divides a run's connections by what becomes of them, each part with one packet's steps to show for it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from studio.engine.answers.flows import Flows
+from studio.engine.answers.naming import Namer
+from studio.engine.answers.question import Question, service_text
+from studio.engine.answers.runs import NAMELESS_DOUBTS, Run
+from studio.engine.budget import check_budget, deciding
+from studio.engine.forwarding.start import follow
+from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Outcome, Step, Verdict
+from studio.engine.model.fronts import address_text
+from studio.engine.model.topology import SITE
+from studio.engine.sets.examples import SOMEWHERE_PUBLIC, Sample, pick, plainest
+from studio.engine.sets.packets import Field, PacketSet, space
+
+SERVICE_TAG = "service-tag"
+
+
+class Packet(NamedTuple):
+    """One connection, in words that can be traced again."""
+
+    source: str
+    destination: str
+    protocol: str
+    port: int | None
+    source_port: int | None
+
+    def question(self) -> Question:
+        ports = ((str(port) if port is not None else "Any",) for port in (self.port, self.source_port))
+        return Question((self.source,), (self.destination,), (self.protocol,), *ports)
+
+    def as_json(self) -> dict[str, Any]:
+        return dict(zip(("from", "to", "protocol", "port", "source_port"), self, strict=True))
+
+    def __str__(self) -> str:
+        service = service_text([self.protocol], ["Any" if self.port is None else str(self.port)])
+        return f"{self.source} to {self.destination}, {service}"
+
+
+class Story(NamedTuple):
+    example: Packet
+    forward: tuple[Step, ...]
+    reply: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Part:
+    """Connections that fare alike. The steps are those of `example`, and are worked out when first asked for."""
+
+    verdict: Verdict
+    reason: str | None
+    decided_by: str | None
+    via: tuple[str, ...]
+    egress: str | None
+    egress_addresses: tuple[str, ...]
+    flows: Flows
+    tell: Callable[[], Story]
+
+    @cached_property
+    def story(self) -> Story:
+        with deciding():
+            return self.tell()
+
+    @property
+    def example(self) -> Packet:
+        return self.story.example
+
+    @property
+    def forward(self) -> tuple[Step, ...]:
+        return self.story.forward
+
+    @property
+    def reply(self) -> tuple[Step, ...]:
+        return self.story.reply
+
+    @property
+    def summary(self) -> str:
+        if self.verdict == "allowed":
+            through = " and ".join(path.partition("/")[2] for path in self.via)
+            seen = " or ".join(self.egress_addresses) or "an address that Azure chooses"
+            return f"Allowed{f' through {through}' if through else ''}.{f' The Internet sees {seen}.' if self.egress else ''}"
+        steps = [step for step in (*self.forward, *self.reply) if step.state != "pass"]
+        cause = next((step for step in steps if step.resource == self.decided_by), steps[-1] if steps else None)
+        where = " on the way back" if cause in self.reply and self.verdict == "dropped" else ""
+        return f"{self.verdict.capitalize()}{where}.{f' {cause.text}.' if cause else ''}"
+
+    def outcome_json(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "decided_by": self.decided_by,
+            "via": list(self.via),
+            "egress": self.egress,
+            "egress_addresses": list(self.egress_addresses),
+        }
+
+    def story_json(self) -> dict[str, Any]:
+        return {
+            "summary": self.summary,
+            "example": self.example.as_json(),
+            "forward": [step.as_json() for step in self.forward],
+            "reply": [step.as_json() for step in self.reply],
+        }
+
+    def as_json(self, *, with_steps: bool = True) -> dict[str, Any]:
+        flows = {"flows": self.flows.as_json(), "described": self.flows.described()}
+        return {**self.outcome_json(), **(self.story_json() if with_steps else {}), **flows}
+
+
+def parts_of(runs: Iterable[Run], namer: Namer) -> list[Part]:
+    """What fails comes first, then what is unknown."""
+    alike: dict[tuple[object, ...], Part] = {}
+    for run in runs:
+        for part in _parts(run, namer):
+            key = (part.verdict, part.reason, part.decided_by, part.via, part.egress, part.egress_addresses)
+            alike[key] = replace(alike[key], flows=alike[key].flows | part.flows) if key in alike else part
+    order = ("denied", "dropped", "unknown", "allowed")
+    return sorted(alike.values(), key=lambda part: order.index(part.verdict))
+
+
+def _parts(run: Run, namer: Namer) -> Iterator[Part]:
+    sets = space()
+    left: dict[Verdict, PacketSet] = {"allowed": run.allowed, "unknown": run.unknown, "denied": run.refused}
+    # A connection whose end depends on a doubt is shown as it goes in the plainest case.
+    worlds = [sets.everything]
+    if sets.hidden(*run.hidden) != sets.everything:
+        worlds.insert(0, _plain_world(run))
+    for world in worlds:
+        for outcome, packets in run.outcomes:
+            check_budget()
+            kind: Verdict = "denied" if outcome.verdict == "dropped" else outcome.verdict
+            if left[kind] and (share := run.ever(packets & world) & left[kind]):
+                left[kind] -= share
+                yield _part(run, namer, outcome, share, share & packets & world)
+    if doubtful := left["unknown"]:
+        nameless = sets.hidden(*NAMELESS_DOUBTS)
+        unread = doubtful & run.ever(run.succeeding.for_some(nameless) & run.domain - run.succeeding)
+        for reason, share in ((OUTSIDE_DESIGN, unread), (SERVICE_TAG, doubtful - unread)):
+            if share:
+                yield _doubtful_part(run, namer, reason, share)
+
+
+def _plain_world(run: Run) -> PacketSet:
+    sets = space()
+    world = run.domain
+    for side in (Field.SOURCE, Field.DESTINATION):
+        if side in run.hidden:
+            world = world & sets.addresses(side, SOMEWHERE_PUBLIC) or world
+    visible = (*(field for field in Field if field not in run.hidden), *(() if "tag" in run.hidden else ("tag",)))
+    return plainest(world.for_some(sets.hidden(*visible))).for_some(sets.hidden(*visible))  # type: ignore[arg-type]
+
+
+def _flows(run: Run, namer: Namer, packets: PacketSet) -> Flows:
+    return Flows(namer, {run.key: packets.for_some(space().hidden(*NAMELESS_DOUBTS))})
+
+
+def _part(run: Run, namer: Namer, outcome: Outcome, share: PacketSet, shown: PacketSet) -> Part:
+    egress = outcome.egress if outcome.verdict in ("allowed", "unknown") else None
+    addresses = tuple(map(address_text, egress.addresses)) if egress else ()
+    return Part(
+        outcome.verdict,
+        outcome.reason,
+        outcome.decided_by,
+        outcome.via,
+        egress.path if egress else None,
+        addresses,
+        _flows(run, namer, share),
+        lambda: story_of(run, pick(shown)),
+    )
+
+
+def _doubtful_part(run: Run, namer: Namer, reason: str, share: PacketSet) -> Part:
+    """Walks one connection where it succeeds and where it fails: it depends on the step at which the two part."""
+    lucky = pick(share & run.succeeding)
+    unlucky = pick(run.ever(lucky.packets) - run.succeeding)
+    story, other = story_of(run, lucky), story_of(run, unlucky)
+    steps = [*story.forward, *story.reply]
+    pairs = enumerate(zip_longest(steps, (*other.forward, *other.reply)))
+    index, (step, instead) = next(
+        ((i, pair) for i, pair in pairs if pair[0] != pair[1] and None not in pair), (0, (steps[0], steps[0]))
+    )
+    cause = instead if instead.doubts and not step.doubts else step
+    if reason == OUTSIDE_DESIGN:
+        why = "which back end is picked" if cause.kind == "load-balancer" else "something that was not read"
+    elif cause.doubts and cause.kind != "route":
+        why = f"whether the address is in {' or '.join(cause.doubts[-1:])}"
+    else:
+        why = "addresses that are not known"
+    steps[index] = replace(
+        cause,
+        state="unknown",
+        text=f"It depends on {why}. {cause.text}, or else: {(step if cause is instead else instead).text}",
+    )
+    count = len(story.forward)
+    told = Story(story.example, tuple(steps[:count]), tuple(steps[count:]))
+    return Part("unknown", reason, cause.resource, (), None, (), _flows(run, namer, share), lambda: told)
+
+
+def story_of(run: Run, sample: Sample) -> Story:
+    walk = run.walk(sample)
+    follow(walk, sample.packets)
+    ends = (_end_text(run, sample, side) for side in (Field.SOURCE, Field.DESTINATION))
+    packet = Packet(*ends, sample.protocol, sample.port, sample.source_port)  # type: ignore[call-arg, arg-type]
+    return Story(packet, tuple(walk.forward), tuple(walk.reply))
+
+
+def _end_text(run: Run, sample: Sample, side: Field) -> str:
+    is_source = side is Field.SOURCE
+    address, tags = (sample.source, sample.source_tags) if is_source else (sample.destination, sample.destination_tags)
+    if sample.host and not is_source:
+        return f"fqdn:{sample.host}"
+    if side in run.hidden and not is_source and run.named_tag:
+        return run.named_tag
+    if tags and (side in run.hidden or "tag" not in run.hidden):
+        return tags[0]
+    realm = run.layers.index(run.key[not is_source]).owner(address)
+    is_shared = realm in run.network.topology.ambiguous and not str(realm).startswith(SITE)
+    return f"{realm}@{address}" if is_shared else address_text(address)

@@ -1,0 +1,147 @@
+"""What a user asks: two ends, and the traffic between them."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from studio.design.addresses import ANY, parse_address, parse_ports, ports_text
+from studio.design.errors import InputError, quoted, suggestion
+from studio.design.fields import EVERY, ProtocolName
+from studio.design.model import Design
+from studio.design.references import References
+from studio.design.tags import is_known_tag
+from studio.engine.sets.examples import USUAL_SOURCE_PORT
+from studio.engine.sets.packets import WITH_PORTS, PacketSet, space
+
+_PROTOCOLS = {name.lower(): name for name in (*get_args(ProtocolName), "Other")} | {"*": ANY, "all": ANY}
+_SERVICES = {
+    "dns": ("Udp", "53"),
+    "http": ("Tcp", "80"),
+    "https": ("Tcp", "443"),
+    "ntp": ("Udp", "123"),
+    "ping": ("Icmp", ANY),
+    "rdp": ("Tcp", "3389"),
+    "smb": ("Tcp", "445"),
+    "ssh": ("Tcp", "22"),
+}
+_SENTENCE = re.compile(r"(?:from\s+)?(\S+?)(?:\s+to\s+|\s*(?:->|>|→)\s*|\s+)(\S+)(.*)", re.IGNORECASE | re.DOTALL)
+MOST_CHARACTERS = 2_000
+
+
+@dataclass(frozen=True)
+class Question:
+    """Each field is a tuple of words of the design's vocabulary. Raises InputError for one that is ill formed."""
+
+    source: tuple[str, ...]
+    destination: tuple[str, ...]
+    protocols: tuple[str, ...] = EVERY
+    ports: tuple[str, ...] = EVERY
+    source_ports: tuple[str, ...] = (str(USUAL_SOURCE_PORT),)
+
+    def __post_init__(self) -> None:
+        readers: dict[str, tuple[str, Callable[[str], str]]] = {
+            "source": ("from", lambda word: str(parse_address(word))),
+            "destination": ("to", lambda word: str(parse_address(word))),
+            "protocols": ("protocol", _protocol),
+            "ports": ("port", lambda word: ports_text(*parse_ports(word))),
+            "source_ports": ("source port", lambda word: ports_text(*parse_ports(word))),
+        }
+        for field, (label, read) in readers.items():
+            try:
+                words = tuple(dict.fromkeys(map(read, _words(getattr(self, field)))))
+            except ValueError as error:
+                raise InputError.of(str(error), place=label) from None
+            if not words:
+                raise InputError.of("needs a value", place=label)
+            object.__setattr__(self, field, words)
+
+    def service(self, *, any_port: bool = False) -> PacketSet:
+        """Source ports narrow TCP and UDP, and leave the other protocols in."""
+        sets = space()
+        senders = sets.service(WITH_PORTS, EVERY, self.source_ports) | ~sets.protocols(WITH_PORTS)
+        return sets.service(self.protocols, EVERY if any_port else self.ports) & senders
+
+    def as_json(self) -> dict[str, Any]:
+        names = ("from", "to", "protocols", "ports", "source_ports")
+        return {name: list(words) for name, words in zip(names, vars(self).values(), strict=True)}
+
+    def __str__(self) -> str:
+        return f"{', '.join(self.source)} to {', '.join(self.destination)}, {service_text(self.protocols, self.ports)}"
+
+
+def service_text(protocols: Iterable[str], ports: Iterable[str]) -> str:
+    names, numbers = [name.upper() if name != "Other" else "other protocols" for name in protocols], list(ports)
+    if ANY.upper() in names:
+        return "all traffic" if numbers == [ANY] else f"TCP and UDP {', '.join(numbers)}"
+    listed = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    return listed if numbers == [ANY] or not {"TCP", "UDP"} & set(names) else f"{listed} {', '.join(numbers)}"
+
+
+def _words(value: object) -> list[str]:
+    values = value if isinstance(value, tuple | list) else [value]
+    return [word.strip() for text in values for word in str(text).split(",") if word.strip()]
+
+
+def _protocol(word: str) -> str:
+    if word.lower() not in _PROTOCOLS:
+        raise ValueError(f"{quoted(word)} is not one of Tcp, Udp, Icmp, Esp, Ah, Any.{suggestion(word, _PROTOCOLS)}")
+    return _PROTOCOLS[word.lower()]
+
+
+def parse_question(design: Design, text: str) -> Question:
+    """Reads `10.1.0.4 to sql 1433`, `web > data udp/53` or `hq to web ssh`. A port alone means TCP."""
+    if len(text) > MOST_CHARACTERS or not (parts := _SENTENCE.fullmatch(re.sub(r"\s*,\s*", ",", text.strip()))):
+        raise InputError.of("Write a source, a destination and a port, such as: 10.1.0.4 to sql 1433")
+    protocols, ports = [], []
+    for word in re.split(r"[\s,/:]+", parts[3].lower()):
+        if word in _SERVICES:
+            protocols.append(_SERVICES[word][0])
+            ports.append(_SERVICES[word][1])
+        elif word[:1].isdigit():
+            ports.append(word)
+        elif word not in ("", "on", "port", "ports", "over", "and"):
+            protocols.append(word)
+    source, destination = (tuple(name_in(design, word) for word in _words(end)) for end in parts.group(1, 2))
+    return Question(source, destination, tuple(protocols) or (("Tcp",) if ports else EVERY), tuple(ports) or EVERY)
+
+
+def name_in(design: Design, word: str) -> str:
+    """The vocabulary's word for what a person typed, who may leave out `subnet:` and the like."""
+    sections = {
+        "endpoint": design.private_endpoints,
+        "nic": design.nics,
+        "subnet": design.subnets(),
+        "vnet": design.vnets,
+        "site": design.sites,
+        "asg": design.asgs,
+        "group": design.groups,
+        "ipgroup": design.ip_groups,
+    }
+    names = [(kind, key) for kind, keys in sections.items() for key in keys]
+    for same in (str, str.lower):
+        for kind in sections:
+            found = [
+                f"{k}:{key}" for k, key in names if k == kind and same(word) in (same(key), same(key.partition("/")[2]))
+            ]
+            if len(found) > 1:
+                raise InputError.of(f"{quoted(word)} could mean {' or '.join(found[:5])}")
+            if found:
+                return found[0]
+        if is_known_tag(word):
+            return word
+    try:
+        address = parse_address(word)
+    except ValueError:
+        if re.fullmatch(r"[\w*-]+(\.[\w-]+)*\.[A-Za-z]{2,}\.?", word):
+            return f"fqdn:{word}"
+        return word
+    if address.kind != "tag":
+        return word
+    if "." in word and word.islower():
+        return f"fqdn:{word}"
+    if word[0].islower() and not References(design).address_fault(word):
+        raise InputError.of(
+            f"nothing is named {quoted(word)}.{suggestion(word, (key.rpartition('/')[2] for _, key in names))}"
+        )
+    return word

@@ -1,0 +1,169 @@
+"""Everything that can connect to what, cell by cell."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from studio.design.addresses import Span
+from studio.design.load import collector_paused
+from studio.design.tags import INTERNET
+from studio.engine.answers.ends import Piece, end_of, ends_of
+from studio.engine.answers.everything import whole_runs
+from studio.engine.answers.flows import Box, describe, make_boxes, services_text
+from studio.engine.answers.naming import Namer
+from studio.engine.answers.question import Question
+from studio.engine.answers.runs import NAMELESS_DOUBTS, Run, leads_to
+from studio.engine.budget import TooComplexError, deciding
+from studio.engine.model.topology import SITE
+from studio.engine.network import Network
+from studio.engine.sets.boxes import BoxReader, Service
+from studio.engine.sets.packets import EVERY, Field, PacketSet, space
+from studio.engine.sets.spans import SpanIndex, Spans, merged
+
+MOST_BOXES = 1_000_000
+
+
+class Cell(NamedTuple):
+    """Its ends are `subnet:VNET/SUBNET`, `site:NAME` or `Internet`; `vnet:NAME` for a VNet that was not read."""
+
+    source: str
+    destination: str
+    flows: list[Box]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"from": self.source, "to": self.destination, "flows": [box.as_json() for box in self.flows]}
+
+
+@dataclass(frozen=True)
+class Reach:
+    cells: list[Cell]
+    unknown: list[Cell]  # What may or may not connect.
+    namer: Namer
+    tag_data: dict[str, Any] | None
+
+    def described(self, cell: Cell) -> list[str]:
+        """A line for each pair of ends within the cell."""
+        return describe(self.namer, cell.flows)
+
+    def services(self, cell: Cell) -> str:
+        return services_text(dict.fromkeys(box.service for box in cell.flows))
+
+    def as_json(self) -> dict[str, Any]:
+        with collector_paused():
+            cells, unknown = ([cell.as_json() for cell in cells] for cells in (self.cells, self.unknown))
+        return {"cells": cells, "unknown": unknown, "service_tags": self.tag_data}
+
+
+@deciding()
+def reach(
+    network: Network, source: Sequence[str] | str | None = None, destination: Sequence[str] | str | None = None
+) -> Reach:
+    """Either end may be narrowed by words of the design's vocabulary."""
+    question = Question(source or EVERY, destination or EVERY)  # type: ignore[arg-type]
+    if source and destination:
+        senders, receivers = ends_of(network, question)
+    else:
+        senders = end_of(network, question.source, Field.SOURCE) if source else []
+        receivers = end_of(network, question.destination, Field.DESTINATION) if destination else []
+    namer = Namer((network, network.layers))
+    found = (_Cells(namer), _Cells(namer))
+    with collector_paused():
+        for run in whole_runs(network, network.layers, network.fronts.internet):
+            run = _narrowed(run, senders if source else None, receivers if destination else None)
+            for cells, packets in zip(found, (run.allowed, run.unknown), strict=True):
+                for end, share in by_arrival(run, packets, receivers if destination else None):
+                    cells.add(run, share, end)
+        return Reach(found[0].finished(), found[1].finished(), namer, network.tag_data)
+
+
+def _narrowed(run: Run, senders: list[Piece] | None, receivers: list[Piece] | None) -> Run:
+    sets, network, domain = space(), run.network, run.domain
+    for pieces, side, layer in ((senders, Field.SOURCE, run.key[0]), (receivers, Field.DESTINATION, run.key[1])):
+        if pieces is not None:
+            wanted = [piece.packets(network, side) for piece in pieces if run.layers.of(piece.realm or "") == layer]
+            if side is Field.DESTINATION and any(piece.realm for piece in pieces):
+                wanted.append(sets.addresses(side, network.fronts.entrance_spans()))
+            domain &= sets.union(wanted)
+    return Run(network, run.layers, run.key, domain, run.hidden)
+
+
+def by_arrival(
+    run: Run, packets: PacketSet, receivers: list[Piece] | None = None
+) -> Iterator[tuple[str | None, PacketSet]]:
+    """What comes by a public IP belongs to the subnet that it ends in. The rest, under None, goes by its address."""
+    sets, network = space(), run.network
+    inbound = packets & sets.addresses(Field.DESTINATION, network.fronts.entrance_spans())
+    yield None, packets - inbound
+    for outcome, share in run.outcomes if inbound else ():
+        if not (share := share.for_some(sets.hidden(*NAMELESS_DOUBTS)) & inbound):
+            continue
+        if receivers is not None and outcome.targets and not any(leads_to(t, receivers) for t in outcome.targets):
+            share &= sets.union(piece.packets(network, Field.DESTINATION) for piece in receivers)
+        if not outcome.targets:
+            yield INTERNET, share
+        elif subnet := outcome.targets[-1].subnet:
+            yield f"subnet:{subnet}", share
+        else:
+            realm = network.topology.realm_index.owner(outcome.targets[-1].addresses)
+            yield end_name(realm) if realm else INTERNET, share
+
+
+def end_name(realm: str) -> str:
+    return f"site:{realm.removeprefix(SITE)}" if realm.startswith(SITE) else f"vnet:{realm}"
+
+
+def ends_in(network: Network, realms: Iterable[str], *, with_internet: bool) -> dict[str, Spans]:
+    """The rows and columns that these realms give."""
+    topology, found = network.topology, {}
+    for realm in realms:
+        if realm.startswith(SITE) or (network.design.vnets[realm].unknown and not topology.places_in[realm]):
+            found[end_name(realm)] = topology.realms[realm]
+        else:
+            found |= {f"subnet:{p.name}": p.endpoints for p in topology.places_in[realm] if p.endpoints}
+    return found | ({INTERNET: network.fronts.internet} if with_internet else {})
+
+
+class _Cells:
+    def __init__(self, namer: Namer) -> None:
+        self._namer, self._reader = namer, BoxReader()
+        self._indexes: dict[int, SpanIndex[str]] = {}
+        self._found: dict[tuple[str, str], dict[tuple[tuple[int, int], Spans, Service], Spans]] = {}
+        self._count = 0
+
+    def add(self, run: Run, packets: PacketSet, arrival: str | None) -> None:
+        if not packets:
+            return
+        sources, destinations = (self._index(run, layer) for layer in run.key)
+        for senders, row in self._reader.rectangles(packets):
+            alike: dict[tuple[str, Service], list[Span]] = {}
+            for spans, rest in row:
+                for end, share in ({arrival: spans} if arrival else destinations.cut(spans)).items():
+                    for service in self._reader.services(rest):
+                        alike.setdefault((end, service), []).extend(share)
+            entries = [(end, (run.key, merged(spans), service)) for (end, service), spans in alike.items()]
+            for start, share in sources.cut(senders).items():
+                self._count += len(entries)
+                if self._count > MOST_BOXES:
+                    raise TooComplexError(f"the answer has over {MOST_BOXES:,} boxes. Ask from or to one end")
+                for end, entry in entries:
+                    cell = self._found.setdefault((start, end), {})
+                    cell[entry] = merged((*cell[entry], *share)) if entry in cell else share
+
+    def finished(self) -> list[Cell]:
+        return [
+            Cell(
+                *ends,
+                [
+                    box
+                    for (key, to, service), start in cell.items()
+                    for box in make_boxes(self._namer, key, start, to, service)
+                ],
+            )
+            for ends, cell in sorted(self._found.items())
+        ]
+
+    def _index(self, run: Run, layer: int) -> SpanIndex[str]:
+        if layer not in self._indexes:
+            ends = ends_in(run.network, run.layers.members[layer], with_internet=not layer)
+            self._indexes[layer] = SpanIndex(ends.items())
+        return self._indexes[layer]

@@ -1,0 +1,127 @@
+"""Bounds the packets that a change can affect, so that a small edit of a large design is compared quickly."""
+
+from collections.abc import Iterator
+
+from studio.design.compare import ResourceChange
+from studio.design.fields import DirectionName
+from studio.engine.answers.runs import ALL_DOUBTS
+from studio.engine.model.topology import Place
+from studio.engine.network import Network
+from studio.engine.sets.packets import Field, PacketSet, space
+from studio.engine.sets.spans import merged
+from studio.engine.sets.views import View
+
+_NO_TRAFFIC = ("intents", "waivers", "profiles", "pins")
+_COSMETIC = {"description", "tags", "subscription", "resource_group", "existing", "azure", "owner", "shared"}
+_SUBNET_SETTINGS = {"nsg", "route_table", "service_endpoints", "default_outbound_access", "nat_gateway"}
+_FILTER_RULES = ("network_rules", "application_rules")
+
+
+def affected(old: Network, new: Network, changes: list[ResourceChange]) -> PacketSet:
+    """Every packet whose fate may differ. Anything but an edit of rules, routes or attachments may affect all."""
+    sets = space()
+    nsgs: set[str] = set()
+    subnets: set[str] = set()
+    has_firewall_rules = False
+    for change in changes:
+        section, *rest = change.resource.split("/")
+        fields = {field.field.removeprefix("order of ") for field in change.fields} - _COSMETIC
+        if section in _NO_TRAFFIC or (change.change == "changed" and not fields):
+            continue
+        if section == "nsgs":
+            nsgs.add(rest[0])
+        elif section == "rule_sets":
+            nsgs |= {key for n in (old, new) for key, nsg in n.design.nsgs.items() if rest[0] in nsg.rule_sets}
+        elif section == "route_tables":
+            subnets |= {p.name for p in old.topology.places.values() if p.subnet.route_table == rest[0]}
+        elif (
+            section == "vnets"
+            and rest[1:2] == ["subnets"]
+            and change.change == "changed"
+            and fields <= _SUBNET_SETTINGS
+        ):
+            subnets.add(f"{rest[0]}/{rest[2]}")
+        elif section in ("firewalls", "firewall_policies") and set(rest[1:2] or fields or [""]) <= set(_FILTER_RULES):
+            has_firewall_rules = True
+        else:
+            return sets.everything
+    if old.tags is not new.tags:
+        return sets.everything
+    if not subnets and not any(change.resource.startswith("route_tables") for change in changes):
+        new.share(old, nsgs)
+    shares = [*_subnet_shares(old, subnets), *_nsg_shares(old, new, nsgs, subnets)]
+    shares += _firewall_shares(old, new) if has_firewall_rules else ()
+    return sets.union(shares).for_some(sets.hidden(*ALL_DOUBTS, Field.HOST))
+
+
+def _relays(network: Network, place: Place) -> bool:
+    """Others' traffic passes through it."""
+    nics = network.design.nics
+    is_relay = any(h.kind == "firewall" or (h.kind == "nic" and nics[h.key].ip_forwarding) for h in place.hosts)
+    return is_relay or not place.endpoints
+
+
+def _translated(network: Network) -> PacketSet:
+    """Every packet whose destination is rewritten on the way."""
+    hosts = network.topology.hosts.values()
+    private = (span for host in hosts if host.kind in ("frontend", "firewall") for span in host.spans)
+    return space().addresses(Field.DESTINATION, merged([*private, *network.fronts.entrance_spans()]))
+
+
+def _is_target(network: Network, place: Place) -> bool:
+    holders = (*network.design.firewalls.values(), *network.design.firewall_policies.values())
+    has_public_ip = any(host.nic and network.fronts.of_nic(host.nic) for host in place.hosts)
+    return has_public_ip or bool(network.design.load_balancers) or any(holder.dnat_rules for holder in holders)
+
+
+def _by_any_source(network: Network, packets: PacketSet) -> PacketSet:
+    """With those that get into the set once a firewall has put its own address as their source."""
+    firewalls = (host for host in network.topology.hosts.values() if host.kind == "firewall")
+    return space().union([packets, *(View(source=host.spans[0]).see(packets) for host in firewalls)])
+
+
+def _subnet_shares(network: Network, subnets: set[str]) -> Iterator[PacketSet]:
+    sets = space()
+    for place in map(network.topology.places.__getitem__, subnets):
+        if _relays(network, place) or network.fronts.pools_in(place):
+            yield sets.everything
+        yield sets.addresses(Field.SOURCE, place.spans) | sets.addresses(Field.DESTINATION, place.spans)
+        yield _translated(network)
+
+
+def _nsg_shares(old: Network, new: Network, nsgs: set[str], handled: set[str]) -> Iterator[PacketSet]:
+    sets = space()
+    for nsg in nsgs:
+        for place in (place for place in old.topology.attachments.get(nsg, ()) if place.name not in handled):
+            inbound, outbound = (_verdict_changes(old, new, place, nsg, way) for way in ("Inbound", "Outbound"))
+            if (inbound or outbound) and (_relays(old, place) or old.fronts.pools_in(place)):
+                yield sets.everything
+            yield outbound & sets.addresses(Field.SOURCE, place.spans)
+            yield _by_any_source(old, inbound & sets.addresses(Field.DESTINATION, place.spans))
+            if inbound and _is_target(old, place):
+                yield _translated(old)
+
+
+def _verdict_changes(old: Network, new: Network, place: Place, nsg: str, direction: DirectionName) -> PacketSet:
+    has_endpoints = direction == "Inbound" and any(host.kind == "endpoint" for host in place.hosts)
+    changes = []
+    for any_source_port in (False, True) if has_endpoints else (False,):
+        before, after = (
+            n.filters.nsg(nsg, direction, n.routes(n.topology.places[place.name]), any_source_port=any_source_port)
+            for n in (old, new)
+        )
+        changes.append(before.taken("Deny") ^ after.taken("Deny"))
+    return space().union(changes)
+
+
+def _firewall_shares(old: Network, new: Network) -> Iterator[PacketSet]:
+    for key in old.design.firewalls:
+        before, after = old.firewall(key), new.firewall(key)
+        changes = space().union(
+            getattr(before, kind).taken(access) ^ getattr(after, kind).taken(access)
+            for kind in ("network", "application")
+            for access in ("Allow", "Deny")
+        )
+        if changes and len(old.design.firewalls) > 1:
+            yield _by_any_source(old, changes) | _translated(old)
+        yield changes

@@ -1,0 +1,119 @@
+"""What becomes of a connection, or of each of a set of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from studio.design.errors import InputError
+from studio.engine.answers.ends import ends_of
+from studio.engine.answers.naming import Namer
+from studio.engine.answers.parts import Packet, Part, parts_of
+from studio.engine.answers.question import Question
+from studio.engine.answers.runs import EVERYTHING, Run, runs_for
+from studio.engine.budget import deciding
+from studio.engine.forwarding.walk import Step, Verdict
+from studio.engine.network import Network
+from studio.engine.sets.examples import pick
+from studio.engine.sets.packets import PacketSet
+
+MOST_PARTS_WITH_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Where all parts have one verdict, the other fields are the first part's. What fails comes first."""
+
+    question: Question
+    parts: tuple[Part, ...]
+    tag_data: dict[str, Any] | None
+
+    @property
+    def verdict(self) -> Verdict | Literal["partial"]:
+        first = self.parts[0].verdict
+        return first if all(part.verdict == first for part in self.parts) else "partial"
+
+    @property
+    def fails(self) -> bool:
+        """Some of it is certain not to get through."""
+        return self.parts[0].verdict in ("denied", "dropped")
+
+    @property
+    def reason(self) -> str | None:
+        return None if self.verdict == "partial" else self.parts[0].reason
+
+    @property
+    def decided_by(self) -> str | None:
+        return None if self.verdict == "partial" else self.parts[0].decided_by
+
+    @property
+    def via(self) -> tuple[str, ...]:
+        """What every part crosses."""
+        return tuple(path for path in self.parts[0].via if all(path in part.via for part in self.parts))
+
+    @property
+    def egress(self) -> str | None:
+        return self.parts[0].egress if len({part.egress for part in self.parts}) == 1 else None
+
+    @property
+    def egress_addresses(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(address for part in self.parts for address in part.egress_addresses))
+
+    @property
+    def example(self) -> Packet:
+        return self.parts[0].example
+
+    @property
+    def forward(self) -> tuple[Step, ...]:
+        return self.parts[0].forward
+
+    @property
+    def reply(self) -> tuple[Step, ...]:
+        return self.parts[0].reply
+
+    @property
+    def summary(self) -> str:
+        if len(self.parts) == 1:
+            return self.parts[0].summary
+        verdicts = list(dict.fromkeys(part.verdict for part in reversed(self.parts)))
+        if len(verdicts) > 1:
+            return f"Partly {', partly '.join(verdicts)}."
+        return f"{self.verdict.capitalize()}, in {len(self.parts)} different ways."
+
+    @deciding()
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "decided_by": self.decided_by,
+            "via": list(self.via),
+            "egress": self.egress,
+            "egress_addresses": list(self.egress_addresses),
+            **self.parts[0].story_json(),
+            "summary": self.summary,
+            "parts": [part.as_json(with_steps=index < MOST_PARTS_WITH_STEPS) for index, part in enumerate(self.parts)],
+            "question": self.question.as_json(),
+            "service_tags": self.tag_data,
+        }
+
+
+@deciding()
+def trace(network: Network, question: Question) -> Trace:
+    runs = runs_for(network, question, ends_of(network, question), EVERYTHING)
+    if not runs:
+        raise InputError.of(f"there is no such traffic as {question}: an end is empty, or the two share no IP version")
+    return trace_of(network, runs, question)
+
+
+def trace_of(network: Network, runs: Iterable[Run], question: Question | None = None) -> Trace:
+    runs = list(runs)
+    parts = tuple(parts_of(runs, Namer((network, runs[0].layers))))
+    return Trace(question or parts[0].example.question(), parts, network.tag_data)
+
+
+def trace_one(run: Run, packets: PacketSet) -> Trace:
+    """Traces one connection of these, in a run that may not have kept what fails."""
+    one = run.ever(pick(packets).packets)
+    return trace_of(
+        run.network,
+        [run.within(one) if run.kept == EVERYTHING else replace(run, domain=one, kept=EVERYTHING, walked=None)],
+    )

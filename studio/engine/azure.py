@@ -1,0 +1,110 @@
+"""Facts about Azure's networks that no design states. docs/model.md says where they come from."""
+
+from studio.design.addresses import parse_span
+from studio.design.tags import PLATFORM_DNS, PLATFORM_IMDS, PLATFORM_LKM, regional_tag
+from studio.engine.sets.spans import EVERY_IPV4, merged, spans_of, without
+
+HOST_ADDRESS = parse_span("168.63.129.16")  # Azure's DNS, guest agent and health probes.
+METADATA_ADDRESS = parse_span("169.254.169.254")
+PLATFORM_ADDRESSES = merged([HOST_ADDRESS, METADATA_ADDRESS])
+PROBE_ADDRESSES = spans_of(["168.63.129.16", "fe80::1234:5678:9abc"])
+PLATFORM_TAGS = {
+    PLATFORM_DNS: (HOST_ADDRESS,),
+    PLATFORM_IMDS: (METADATA_ADDRESS,),
+    PLATFORM_LKM: spans_of(["20.118.99.224", "23.102.135.246", "40.83.235.53"]),
+}
+
+PRIVATE = spans_of(["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"])
+MULTICAST = spans_of(["224.0.0.0/4", "255.255.255.255", "ff00::/8"])
+
+_NONE_ROUTES = """
+    10.0.0.0/8 127.0.0.0/8 100.64.0.0/10 172.16.0.0/12 25.176.0.0/13 25.152.0.0/14 25.184.0.0/14 25.4.0.0/14
+    25.148.0.0/15 198.18.0.0/15 25.150.0.0/16 25.156.0.0/16 25.159.0.0/16 40.109.0.0/16 192.168.0.0/16
+    104.147.0.0/16 157.59.0.0/16 40.108.0.0/17 104.146.0.0/17 23.103.0.0/18 20.35.252.0/22 fc00::/7
+"""
+NONE_ROUTES = tuple(map(parse_span, _NONE_ROUTES.split()))
+
+# What Azure's recorded expansion of `Internet` leaves out, beside the None routes.
+_NOT_PUBLIC = """
+    0.0.0.0/8 4.128.0.0/12 13.96.0.0/13 20.128.0.0/16 20.130.0.0/16 20.144.0.0/14 20.176.0.0/13 21.0.0.0/8 22.0.0.0/8
+    25.0.0.0/16 25.64.0.0/10 25.142.0.0/15 25.144.0.0/15 25.160.0.0/12 25.192.0.0/15 25.248.0.0/16 25.250.0.0/18
+    25.250.64.0/20 25.250.84.0/23 25.252.0.0/16 25.254.0.0/21 25.254.8.0/24 25.254.64.0/18 25.254.128.0/17
+    40.66.128.0/17 52.132.0.0/14 52.145.0.0/16 68.18.0.0/15 104.212.36.0/22 104.212.52.0/22 129.75.0.0/16
+    134.177.0.0/16 138.196.0.0/16 141.251.0.0/16 146.147.0.0/16 169.254.0.0/16 192.0.2.0/24 192.32.0.0/16 224.0.0.0/3
+"""
+PUBLIC_IPV4 = without((EVERY_IPV4,), merged([*spans_of(_NOT_PUBLIC.split()), *NONE_ROUTES, HOST_ADDRESS]))
+PUBLIC = (*PUBLIC_IPV4, parse_span("2000::/3"))
+
+GATEWAY_SUBNET = "gatewaysubnet"
+FIREWALL_SUBNETS = ("azurefirewallsubnet", "azurefirewallmanagementsubnet")
+SUBNETS_WITHOUT_ADMIN_RULES = (GATEWAY_SUBNET, *FIREWALL_SUBNETS, "azurebastionsubnet", "routeserversubnet")
+DELEGATIONS_WITHOUT_ADMIN_RULES = ("microsoft.sql/managedinstances", "microsoft.databricks/workspaces")
+
+# The hosts that an FQDN tag is known to hold, then the domains in which it may hold more.
+FQDN_TAGS = {
+    "azurekubernetesservice": (
+        (
+            "mcr.microsoft.com",
+            "*.data.mcr.microsoft.com",
+            "mcr-0001.mcr-msedge.net",
+            "management.azure.com",
+            "login.microsoftonline.com",
+            "packages.microsoft.com",
+            "acs-mirror.azureedge.net",
+            "packages.aks.azure.com",
+            "*.azmk8s.io",
+        ),
+        (
+            "*.microsoft.com",
+            "*.microsoftonline.com",
+            "*.azure.com",
+            "*.azure.net",
+            "*.azurecr.io",
+            "*.azureedge.net",
+            "*.mcr-msedge.net",
+            "*.visualstudio.com",
+            "*.windows.net",
+            "*.windowsupdate.com",
+            "*.ubuntu.com",
+            "*.nvidia.com",
+            "nvidia.github.io",
+            "*.docker.com",
+        ),
+    ),
+}
+
+_REGION_PAIRS = """
+    australiacentral:australiacentral2 australiaeast:australiasoutheast canadacentral:canadaeast centralindia:southindia
+    centralus:eastus2 eastasia:southeastasia eastus:westus francecentral:francesouth germanynorth:germanywestcentral
+    japaneast:japanwest koreacentral:koreasouth northcentralus:southcentralus northeurope:westeurope
+    norwayeast:norwaywest southafricanorth:southafricawest swedencentral:swedensouth switzerlandnorth:switzerlandwest
+    uaecentral:uaenorth uksouth:ukwest westcentralus:westus2
+"""
+_PAIRED = {one: other for pair in _REGION_PAIRS.split() for one, other in (pair.split(":"), pair.split(":")[::-1])}
+_PAIRED |= {"brazilsouth": "southcentralus", "westindia": "southindia", "westus3": "eastus"}
+_ENDPOINT_TAGS = {
+    "microsoft.storage": "Storage",
+    "microsoft.storage.global": "Storage",
+    "microsoft.sql": "Sql",
+    "microsoft.azureactivedirectory": "AzureActiveDirectory",
+    "microsoft.azurecosmosdb": "AzureCosmosDB",
+    "microsoft.cognitiveservices": "CognitiveServicesManagement",
+    "microsoft.containerregistry": "AzureContainerRegistry",
+    "microsoft.eventhub": "EventHub",
+    "microsoft.keyvault": "AzureKeyVault",
+    "microsoft.servicebus": "ServiceBus",
+    "microsoft.web": "AppService",
+}
+
+
+def endpoint_tags(service: str, region: str | None) -> tuple[str, ...]:
+    """The service tags whose addresses a service endpoint routes to."""
+    tag = _ENDPOINT_TAGS.get(service.lower(), service.rpartition(".")[2])
+    if not region or not is_regional_endpoint(service):
+        return (tag,)
+    paired = _PAIRED.get(region) if tag == "Storage" else None
+    return tuple(regional_tag(tag, name) for name in (region, paired) if name)
+
+
+def is_regional_endpoint(service: str) -> bool:
+    return service.lower() in ("microsoft.storage", "microsoft.sql")

@@ -1,0 +1,126 @@
+"""Next hops: firewalls, plain routers, and load balancers in front of them."""
+
+from studio.design.addresses import Span, parse_address, parse_span
+from studio.design.firewalls import DnatRule
+from studio.engine.forwarding.balancers import balanced
+from studio.engine.forwarding.filtering import filtered, judged, rule_step
+from studio.engine.forwarding.gateways import into_tunnels
+from studio.engine.forwarding.replies import back_through
+from studio.engine.forwarding.routing import route, to_relay
+from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Crossing, Journey, Sender, Target, Walk
+from studio.engine.model.topology import Host
+from studio.engine.sets.packets import PacketSet, space
+from studio.engine.sets.spans import covers
+from studio.engine.sets.views import View
+
+MOST_TRANSLATIONS = 8
+
+
+def relay(walk: Walk, host: Host, journey: Journey, packets: PacketSet) -> None:
+    design = walk.network.design
+    if host.kind == "frontend":
+        version = host.spans[0].version
+        for backend, onward, share in balanced(walk, host.key, host.frontend, version, journey, packets):
+            behind = walk.network.topology.host_at(backend.place.vnet, backend.address)
+            onward = onward._replace(relays=(*onward.relays, host.path))
+            to_relay(walk, behind, backend.address, backend.path, onward, share)
+        return
+    is_managed = host.kind == "firewall" and design.firewalls[host.key].kind == "AzureFirewall"
+    if not is_managed and not (design.firewalls if host.kind == "firewall" else design.nics)[host.key].ip_forwarding:
+        text = f"IP forwarding is off on {host.key}, so Azure drops what is not addressed to it"
+        walk.drop(journey, packets, "ip-forwarding", host.path, text)
+    elif host.kind == "firewall" and journey.is_reply:
+        back_through(walk, host, journey, packets)
+    elif host.kind == "firewall":
+        _through_firewall(walk, host, journey, admitted(walk, host, journey, packets))
+    elif packets := packets if journey.is_reply else admitted(walk, host, journey, packets):
+        walk.passed(journey, "appliance", host.path, f"{host.key} forwards it", host.place)
+        if why := design.nics[host.key].unknown:
+            journey = walk.doubt(journey, OUTSIDE_DESIGN, host.path, f"{host.key} is only partly known: {why}")
+        send_on(walk, host, journey.relayed(host.path), packets)
+
+
+def admitted(walk: Walk, host: Host, journey: Journey, packets: PacketSet, *, needs_nsg: bool = False) -> PacketSet:
+    if _is_azure_firewall(walk, host):
+        return packets
+    return filtered(walk, host.place, host, "Inbound", journey, packets, needs_nsg=needs_nsg)
+
+
+def send_on(walk: Walk, host: Host, journey: Journey, packets: PacketSet) -> None:
+    if not journey.is_reply and not _is_azure_firewall(walk, host):
+        packets = filtered(walk, host.place, host, "Outbound", journey, packets)
+    route(walk, Sender(host.place, "appliance", host), journey, into_tunnels(walk, host, journey, packets))
+
+
+def _is_azure_firewall(walk: Walk, host: Host) -> bool:
+    return host.kind == "firewall" and walk.network.design.firewalls[host.key].kind == "AzureFirewall"
+
+
+def _through_firewall(walk: Walk, host: Host, journey: Journey, packets: PacketSet) -> None:
+    if not packets:
+        return
+    rules, place = walk.network.firewall(host.key), host.place
+    journey = journey.relayed(host.path)
+    routed, refused = judged(walk, rules.network, "firewall", place, journey, packets, "Allow", "Deny")
+    packets -= routed | refused
+    proxied, refused = judged(walk, rules.application, "firewall", place, journey, packets, "Allow", "Deny")
+    text = f"No rule of firewall {host.key} allows it"
+    if walk.sample and not walk.sample.host and walk.sample.protocol == "Tcp" and rules.application.rules:
+        text += ". Its application rules judge host names: ask about fqdn:HOST to try them"
+    walk.deny(journey, packets - proxied - refused, "firewall", host.path, text)
+    if kept := routed & journey.view.see(rules.untranslated):
+        send_on(walk, host, _crossed(journey, host, journey.view), kept)
+    if translated := routed - kept | proxied:
+        walk.passed(
+            journey, "translation", host.path, f"{host.key} puts its own address, {host.spans[0]}, as the source", place
+        )
+        send_on(walk, host, _crossed(journey, host, journey.view._replace(source=host.spans[0]), True), translated)
+
+
+def _crossed(journey: Journey, host: Host, view: View, is_translated: bool = False) -> Journey:
+    return journey._replace(view=view, crossings=(*journey.crossings, Crossing(host.path, journey.view, is_translated)))
+
+
+def destination_nat(walk: Walk, host: Host, address: Span, journey: Journey, packets: PacketSet) -> PacketSet:
+    """For packets that are sent to one of the firewall's addresses. Returns those that no rule takes."""
+    network = walk.network
+    rules = network.firewall(host.key)
+    if rules.unread:
+        walk.give_up(journey, packets, rules.unread, f"The rules of firewall {host.key} were not all read")
+        return space().nothing
+    for compiled, rule in rules.dnat:
+        addresses = [network.fronts.public(name).span for name in rule.destination]
+        is_for_it = any(span.overlaps(address) for span in addresses) if addresses else address != host.spans[0]
+        if is_for_it and (share := packets & journey.view.see(compiled.packets)):
+            packets -= share
+            if walk.sample:
+                port = f", port {rule.translated_port}" if rule.translated_port else ""
+                action = f"sends it to {rule.translated_address}{port}, from {host.spans[0]}"
+                walk.note(journey, rule_step("firewall", compiled, host.place, journey, action))
+            _redirect(walk, host, rule, compiled.path, journey, share)
+    return packets
+
+
+def _redirect(walk: Walk, host: Host, rule: DnatRule, path: str, journey: Journey, packets: PacketSet) -> None:
+    topology, word = walk.network.topology, parse_address(rule.translated_address)
+    if word.kind == "nic":
+        address: Span | None = parse_span(topology.design.nics[word.name].ips[0])
+    else:
+        address = parse_span(topology.design.private_endpoints[word.name].ip) if word.kind == "endpoint" else word.span
+    own = host.spans[0]
+    if (
+        address is None
+        or covers(topology.outside, address)
+        or address.version != own.version
+        or packets - space().family(own.version)
+    ):
+        walk.give_up(journey, packets, path, f"Translation to {rule.translated_address} is not modelled")
+    elif len(journey.targets) >= MOST_TRANSLATIONS:
+        walk.drop(journey, packets, "loop", path, "It is translated again and again")
+    else:
+        view = View(own, address, rule.translated_port or journey.view.port)
+        near = (host.place.vnet, *topology.peers[host.place.vnet])
+        place = next(filter(None, (topology.place_at(vnet, address) for vnet in near)), None)
+        targets = (*journey.targets, Target(place.name if place else None, address, view.port))
+        onward = _crossed(journey, host, view, True)._replace(targets=targets, relays=())
+        send_on(walk, host, onward.relayed(host.path), packets)

@@ -1,0 +1,121 @@
+"""The last hop: into a VNet by a private address, or from the Internet by a public one."""
+
+from studio.design.addresses import Span
+from studio.engine.forwarding.appliances import MOST_TRANSLATIONS, admitted, destination_nat
+from studio.engine.forwarding.balancers import balanced
+from studio.engine.forwarding.filtering import filtered
+from studio.engine.forwarding.replies import reach_vnet
+from studio.engine.forwarding.routing import route
+from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Journey, Sender, Target, Walk
+from studio.engine.model.fronts import Front, address_text
+from studio.engine.model.topology import Host, Place
+from studio.engine.sets.packets import Field, PacketSet, space
+
+
+def arrive(walk: Walk, vnet: str, journey: Journey, packets: PacketSet) -> None:
+    network = walk.network
+    if journey.is_reply:
+        reach_vnet(walk, vnet, journey, packets)
+    elif walk.layers.of(vnet) != walk.destination_layer and not journey.targets:
+        text = f"{vnet} has the same address as the destination, and takes it"
+        walk.drop(journey, packets, "no-destination", None, text)
+    elif why := network.design.vnets[vnet].unknown:
+        walk.give_up(journey, packets, f"vnets/{vnet}", f"What {vnet} admits is not known: {why}")
+    else:
+        for place, share in network.subnets_of(vnet, Field.DESTINATION).split(packets, journey.view):
+            if place:
+                _in_subnet(walk, place, journey, share)
+            else:
+                walk.drop(journey, share, "no-destination", None, f"The address is in no subnet of {vnet}")
+
+
+def _in_subnet(walk: Walk, place: Place, journey: Journey, packets: PacketSet) -> None:
+    for host, share in walk.network.hosts_of(place, Field.DESTINATION).split(packets, journey.view):
+        if host is None:
+            usable = share & journey.view.see(space().addresses(Field.DESTINATION, place.endpoints))
+            text = "Azure keeps this address for itself" if place.endpoints else f"{place.name} holds no endpoints"
+            if "dropped" in walk.kept:
+                walk.drop(journey, share - usable, "no-destination", None, text)
+            share = usable
+        receive(walk, place, host, journey, share)
+
+
+def receive(
+    walk: Walk, place: Place, host: Host | None, journey: Journey, packets: PacketSet, *, needs_nsg: bool = False
+) -> None:
+    """`needs_nsg` is for what came through a Standard public IP."""
+    design = walk.network.design
+    if host and host.kind == "frontend":
+        _to_backends(walk, host.key, host.frontend, host.spans[0], journey, packets, needs_nsg=False)
+        return
+    if host and host.kind == "firewall":
+        packets = admitted(walk, host, journey, packets, needs_nsg=needs_nsg)
+        packets = destination_nat(walk, host, host.spans[0], journey, packets)
+        if design.firewalls[host.key].kind == "AzureFirewall":
+            packets = _lookups_only(walk, host, journey, packets)
+    else:
+        packets = filtered(walk, place, host, "Inbound", journey, packets, needs_nsg=needs_nsg)
+    if not packets:
+        return
+    if host and host.kind == "nic" and (why := design.nics[host.key].unknown):
+        journey = walk.doubt(journey, OUTSIDE_DESIGN, host.path, f"{host.key} is only partly known: {why}")
+    name = f"{host.key} in {place.name}" if host else place.name
+    walk.passed(journey, "delivery", host.path if host else place.path, f"It is delivered to {name}", place)
+    if journey.is_probe:
+        walk.succeed(journey.answered(), packets, "The reply goes to the platform, whatever the routes say")
+    else:
+        route(walk, Sender(place), journey.answered(), packets)
+
+
+def _lookups_only(walk: Walk, host: Host, journey: Journey, packets: PacketSet) -> PacketSet:
+    """Azure Firewall itself answers nothing but DNS, and that only as a proxy."""
+    is_proxy = walk.network.firewall(host.key).dns_proxy
+    lookups = packets & journey.view.see(space().service(("Tcp", "Udp"), ("53",))) if is_proxy else space().nothing
+    text = f"Firewall {host.key} has no DNAT rule for it, and answers only DNS lookups, when its proxy is on"
+    walk.deny(journey, packets - lookups, "firewall", host.path, text)
+    return lookups
+
+
+def enter(walk: Walk, front: Front, journey: Journey, packets: PacketSet) -> None:
+    topology, needs_nsg = walk.network.topology, not front.public.is_basic
+    if front.kind == "nic" and front.private:
+        host = topology.hosts[front.path]
+        text = f"{address_text(front.public.span)} is the public IP of {front.key}, at {front.private}"
+        walk.passed(journey, "translation", front.path, text, host.place)
+        journey = _sent_to(journey, host.place, front.private, front.private, journey.view.port)
+        receive(
+            walk, host.place, topology.host_at(host.place.vnet, front.private), journey, packets, needs_nsg=needs_nsg
+        )
+    elif front.kind == "firewall":
+        host = topology.hosts[front.path]
+        inside = journey._replace(view=journey.view._replace(destination=host.spans[0]))
+        packets = admitted(walk, host, inside, packets, needs_nsg=needs_nsg)
+        packets = destination_nat(walk, host, front.public.span, journey, packets)
+        walk.deny(journey, packets, "firewall", front.path, f"No DNAT rule of firewall {front.key} takes it")
+    elif front.kind == "balancer":
+        needs_nsg = topology.design.load_balancers[front.key].sku != "Basic"
+        _to_backends(walk, front.key, front.frontend, front.public.span, journey, packets, needs_nsg=needs_nsg)
+    elif front.kind == "nat":
+        walk.drop(journey, packets, "no-destination", front.path, f"NAT gateway {front.key} admits only replies")
+    else:
+        walk.give_up(journey, packets, front.path, f"What gateway {front.key} answers by itself is not modelled")
+
+
+def _to_backends(
+    walk: Walk, key: str, frontend: str, address: Span, journey: Journey, packets: PacketSet, *, needs_nsg: bool
+) -> None:
+    if len(journey.targets) >= MOST_TRANSLATIONS:
+        walk.drop(journey, packets, "loop", f"load_balancers/{key}", "It is handed on again and again")
+        return
+    for backend, onward, share in balanced(walk, key, frontend, address.version, journey, packets):
+        place, rule = backend.place, backend.rule
+        seen = onward.view.destination if rule.floating_ip else backend.address
+        onward = _sent_to(onward, place, backend.addresses, seen, rule.backend_port or onward.view.port)
+        host = walk.network.topology.host_at(place.vnet, backend.address)
+        receive(walk, place, host, onward, share, needs_nsg=needs_nsg)
+
+
+def _sent_to(journey: Journey, place: Place, address: Span, seen: Span | None, port: int | None) -> Journey:
+    """`seen` is the destination that rules see. With floating IP it is still the front end."""
+    view = journey.view._replace(destination=seen, port=port)
+    return journey._replace(view=view, targets=(*journey.targets, Target(place.name, address, port)), relays=())

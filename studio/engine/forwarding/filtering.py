@@ -1,0 +1,147 @@
+"""Admin rules and NSGs at one end of a hop."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from studio.design.fields import DirectionName
+from studio.design.tags import PLATFORM_DNS, PLATFORM_IMDS, PLATFORM_LKM
+from studio.engine.azure import HOST_ADDRESS, METADATA_ADDRESS, PLATFORM_TAGS
+from studio.engine.forwarding.walk import Journey, Step, Walk
+from studio.engine.model.filters import CompiledRule, RuleList
+from studio.engine.model.topology import Host, Place
+from studio.engine.sets.boxes import doubts_in
+from studio.engine.sets.packets import Field, PacketSet, Space, space
+from studio.engine.sets.spans import spans_of
+
+_VERBS = {"Allow": "allows it", "Deny": "denies it", "AlwaysAllow": "always allows it, past every NSG"}
+NEVER_FILTERED = "*"
+
+
+@lru_cache(2)
+def platform_services(sets: Space) -> dict[str, PacketSet]:
+    """What Azure's own addresses answer, by the only tag with which a rule can stop it."""
+    host, metadata = (sets.address(Field.DESTINATION, address) for address in (HOST_ADDRESS, METADATA_ADDRESS))
+    return {
+        NEVER_FILTERED: host & (sets.service(("Tcp",), ("80", "32526")) | sets.service(("Udp",), ("67",))),
+        PLATFORM_DNS: host & sets.service(("Tcp", "Udp"), ("53",)),
+        PLATFORM_IMDS: metadata & sets.service(("Tcp",), ("80",)),
+    }
+
+
+def nsgs_at(walk: Walk, place: Place, host: Host | None, direction: DirectionName) -> list[str]:
+    """In the order in which they judge."""
+    if place.is_azure_firewalls:
+        return []
+    subnet = place.subnet
+    if host and host.kind == "endpoint":
+        is_on = subnet.private_endpoint_policies in ("Enabled", "NetworkSecurityGroupEnabled")
+        return [subnet.nsg] if subnet.nsg and is_on else []
+    nsgs = [nsg for nsg in (subnet.nsg, walk.network.design.nics[host.nic].nsg if host and host.nic else None) if nsg]
+    return nsgs if direction == "Inbound" else nsgs[::-1]
+
+
+def sent(walk: Walk, place: Place, host: Host | None, journey: Journey, packets: PacketSet) -> PacketSet:
+    """What a machine's own rules let out. Some of the platform's traffic is exempt from them."""
+    passed = space().nothing
+    for tag, exempt in _exemptions(walk, place):
+        if share := packets & exempt:
+            packets -= share
+            passed |= filtered(walk, place, host, "Outbound", journey, share, only_tag=tag)
+    if servers := walk.network.design.vnets[place.vnet].dns_servers:
+        lookups = space().addresses(Field.DESTINATION, spans_of(servers)) & space().service(("Tcp", "Udp"), ("53",))
+        if share := packets & lookups:
+            packets -= share
+            walk.passed(journey, "nsg", None, "No NSG judges a lookup at the VNet's own DNS servers", place)
+            passed |= filtered(walk, place, host, "Outbound", journey, share, nsgs=[])
+    return passed | filtered(walk, place, host, "Outbound", journey, packets)
+
+
+def _exemptions(walk: Walk, place: Place) -> Iterator[tuple[str, PacketSet]]:
+    yield from platform_services(space()).items()
+    if walk.named_tag == PLATFORM_LKM and not walk.network.routes(place).has_own_default:
+        servers = space().addresses(Field.DESTINATION, PLATFORM_TAGS[PLATFORM_LKM])
+        yield PLATFORM_LKM, servers & space().service(("Tcp",), ("1688",))
+
+
+def filtered(
+    walk: Walk,
+    place: Place,
+    host: Host | None,
+    direction: DirectionName,
+    journey: Journey,
+    packets: PacketSet,
+    *,
+    only_tag: str | None = None,
+    nsgs: list[str] | None = None,
+    needs_nsg: bool = False,
+) -> PacketSet:
+    """The packets that pass. With `only_tag`, rules that do not name it have no say."""
+    if not packets:
+        return packets
+    network, always = walk.network, space().nothing
+    outlook = network.routes(place)
+    is_endpoint = host is not None and host.kind == "endpoint"
+    if only_tag:
+        naming = "No rule" if only_tag == NEVER_FILTERED else f"Only a rule that names {only_tag}"
+        walk.passed(journey, "platform", None, f"{naming} can stop this traffic to the platform", place)
+    if not is_endpoint and (rules := network.filters.admin(place, direction, outlook)):
+        rules = _naming(rules, only_tag)
+        always, denied = judged(walk, rules, "admin-rule", place, journey, packets, "AlwaysAllow", "Deny")
+        packets -= always | denied
+    nsgs = nsgs_at(walk, place, host, direction) if nsgs is None else nsgs
+    for nsg in nsgs:
+        rules = _naming(network.filters.nsg(nsg, direction, outlook, any_source_port=is_endpoint), only_tag)
+        packets -= judged(walk, rules, "nsg", place, journey, packets, "Deny")[0]
+    if not nsgs and needs_nsg:
+        walk.deny(
+            journey,
+            packets,
+            "nsg",
+            None,
+            f"A Standard public IP is closed until an NSG opens it, and {place.name} has none",
+        )
+        return always
+    if not nsgs and packets and not only_tag and not place.is_azure_firewalls:
+        why = "its policy for private endpoints is off" if is_endpoint and place.subnet.nsg else "none applies"
+        walk.passed(journey, "nsg", None, f"No NSG judges it {direction.lower()} at {place.name}: {why}", place)
+    return always | packets
+
+
+def judged(
+    walk: Walk, rules: RuleList, kind: str, place: Place, journey: Journey, packets: PacketSet, *actions: str
+) -> list[PacketSet]:
+    """The packets that get each of these actions. Those that are denied end here."""
+    if "denied" not in walk.kept:
+        return [packets & journey.view.see(rules.taken(action)) for action in actions]
+    shares: dict[str, list[PacketSet]] = {}
+    for rule, share in rules.split(packets, journey.view):
+        if rule:
+            shares.setdefault(rule.access, []).append(share)
+            if walk.sample:
+                walk.note(journey, rule_step(kind, rule, place, journey))
+            if rule.access == "Deny":
+                walk.end(journey, share, "denied", kind, rule.path)
+    return [space().union(shares.get(action, ())) for action in actions]
+
+
+def rule_step(kind: str, rule: CompiledRule, place: Place, journey: Journey, action: str = "") -> Step:
+    holder = rule.path.split("/")[1]
+    if rule.rule is None:
+        name = f"A rule of {holder} that was not read"
+    elif kind == "firewall":
+        name = f"{rule.path.split('/')[2].removesuffix('_rules').replace('dnat', 'DNAT')} rule {rule.rule.name} of {holder}"
+        name = name[0].upper() + name[1:]
+    else:
+        direction, priority = getattr(rule.rule, "direction", ""), getattr(rule.rule, "priority", "")
+        what = "admin rule" if kind == "admin-rule" else "rule"
+        name = f"{direction} {what} {rule.rule.name} ({priority}) of {holder}"
+    doubts = tuple(doubt.name for doubt in doubts_in(journey.view.see(rule.packets).node))
+    state = "deny" if rule.access == "Deny" else "pass"
+    return Step(kind, rule.path, f"{name} {action or _VERBS[rule.access]}", state, place.name, doubts)
+
+
+def _naming(rules: RuleList, tag: str | None) -> RuleList:
+    if tag is None:
+        return rules
+    may_name_it = tag != NEVER_FILTERED
+    return RuleList(r for r in rules.rules if (tag in getattr(r.rule, "destination", ()) if r.rule else may_name_it))

@@ -1,0 +1,111 @@
+"""Gateways, and the sites behind them."""
+
+from studio.design.addresses import parse_span
+from studio.engine.forwarding.replies import reach_site
+from studio.engine.forwarding.routing import route, to_next_hop
+from studio.engine.forwarding.walk import Journey, Sender, Walk
+from studio.engine.model.topology import SITE, Host
+from studio.engine.sets.packets import Field, PacketSet, space
+from studio.engine.sets.spans import covers, merged, without
+from studio.engine.sets.views import Partition
+
+
+def from_site(walk: Walk, key: str, journey: Journey, packets: PacketSet) -> None:
+    topology = walk.network.topology
+    site = topology.design.sites[key]
+    sender = Sender(topology.gateway_place(topology.design.gateways[site.gateway].vnet), "gateway")
+    if site.next_hop_ip:
+        to_next_hop(walk, sender, parse_span(site.next_hop_ip), f"{SITE}{key}", journey, packets)
+    else:
+        path = f"gateways/{site.gateway}"
+        walk.passed(journey, "gateway", path, f"Gateway {site.gateway} brings it in from {key}", sender.place)
+        route(walk, sender, journey.relayed(path), packets)
+
+
+def at_gateway(walk: Walk, arrival: tuple[str, str], journey: Journey, packets: PacketSet) -> None:
+    hub, cause = arrival
+    topology, sets = walk.network.topology, space()
+    gateways = topology.design.gateways
+    if any(f"gateways/{key}" in journey.relays for key in topology.gateways_in[hub]):
+        _turned_back(walk, hub, cause, journey, packets)
+        return
+    served = (vnet for vnet in (hub, *topology.peers[hub]) if topology.gateway_vnet(vnet) == hub)
+    local = sets.addresses(journey.side, merged(span for vnet in served for span in topology.spaces[vnet]))
+    if transit := packets & journey.view.see(local):
+        key = min(topology.gateways_in[hub], key=lambda key: gateways[key].kind != "Vpn")
+        place = topology.gateway_place(hub)
+        walk.passed(journey, "gateway", f"gateways/{key}", f"Gateway {key} relays it within Azure", place)
+        route(walk, Sender(place, "gateway"), journey.relayed(f"gateways/{key}"), transit)
+    unread = next((key for key in topology.gateways_in[hub] if gateways[key].unknown), None)
+    for site, share in _sites(walk, hub, journey.side).split(packets - transit, journey.view):
+        if site:
+            key = topology.design.sites[site].gateway
+            walk.passed(journey, "gateway", f"gateways/{key}", f"Gateway {key} carries it to {site}")
+            at_site(walk, site, journey.relayed(f"gateways/{key}"), share)
+        elif unread or any(topology.design.sites[key].unknown for key in topology.sites_of(hub)):
+            walk.give_up(
+                journey, share, f"gateways/{unread}" if unread else cause, "What the gateway has learned was not read"
+            )
+        else:
+            walk.drop(
+                journey, share, "blackhole", cause, f"No site behind the gateways of {hub} advertises the address"
+            )
+
+
+def _turned_back(walk: Walk, hub: str, cause: str, journey: Journey, packets: PacketSet) -> None:
+    """A gateway sees it for the second time: it circles, or goes from one site to another."""
+    topology = walk.network.topology
+    onward = space().nothing
+    if not journey.is_reply:
+        onward = space().union(
+            share for site, share in _sites(walk, hub, journey.side).split(packets, journey.view) if site
+        )
+        onward -= journey.view.see(space().addresses(journey.side, topology.connected_space(topology.component[hub])))
+    walk.give_up(
+        journey,
+        onward,
+        f"gateways/{topology.gateways_in[hub][0]}",
+        "Traffic from a site back to a site is not modelled",
+    )
+    walk.drop(journey, packets - onward, "loop", cause, "It is back at the gateway, and will circle until it expires")
+
+
+def _sites(walk: Walk, hub: str, side: Field) -> Partition[str]:
+    sites = walk.network.design.sites
+    keys = [key for key in walk.network.topology.sites_of(hub) if not sites[key].next_hop_ip]
+    prefixes = sorted(((key, parse_span(p)) for key in keys for p in sites[key].prefixes), key=lambda p: p[1].size)
+    return walk.network.partition((hub, "sites", side), side, lambda: ((key, (span,)) for key, span in prefixes))
+
+
+def into_tunnels(walk: Walk, appliance: Host, journey: Journey, packets: PacketSet) -> PacketSet:
+    """An appliance that announces a site's prefixes to a Route Server carries them there. Returns the rest."""
+    topology = walk.network.topology
+    for key, site in topology.design.sites.items():
+        is_near = topology.component[f"{SITE}{key}"] == topology.component[appliance.place.vnet]
+        if site.next_hop_ip and is_near and covers(appliance.spans, parse_span(site.next_hop_ip)):
+            addresses = space().addresses(journey.side, topology.realms[f"{SITE}{key}"])
+            if share := packets & journey.view.see(addresses):
+                walk.passed(journey, "appliance", appliance.path, f"{appliance.key} carries it to {key}")
+                at_site(walk, key, journey, share)
+                packets -= share
+    return packets
+
+
+def at_site(walk: Walk, key: str, journey: Journey, packets: PacketSet) -> None:
+    topology, realm = walk.network.topology, f"{SITE}{key}"
+    if journey.is_reply:
+        reach_site(walk, realm, journey, packets)
+        return
+    beyond = packets & journey.view.see(walk.network.vocabulary.outside(Field.DESTINATION))
+    walk.give_up(journey, beyond, realm, f"What {key} does with traffic for the Internet is outside the design")
+    layer = walk.destination_layer
+    elsewhere = without(walk.layers.spans(layer), walk.layers.sites_beside(realm, layer))
+    if journey.targets:
+        elsewhere = topology.connected_space(topology.component[realm])
+    accepted = packets - beyond - journey.view.see(space().addresses(Field.DESTINATION, elsewhere))
+    walk.drop(
+        journey, packets - beyond - accepted, "no-destination", None, f"It ends at {key}, where the destination is not"
+    )
+    if accepted:
+        walk.passed(journey, "delivery", realm, f"{key} accepts it")
+        from_site(walk, key, journey.answered(), accepted)

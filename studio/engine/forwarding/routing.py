@@ -1,0 +1,197 @@
+"""From a subnet to the next hop, for requests and replies alike."""
+
+from typing import NamedTuple
+
+from studio.design.addresses import Span
+from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Journey, Sender, Stage, Step, Walk
+from studio.engine.model.routes import Hop
+from studio.engine.model.topology import Host
+from studio.engine.sets.packets import Field, PacketSet, space
+from studio.engine.sets.spans import covers
+
+
+class Nearby(NamedTuple):
+    vnet: str
+    role: str
+
+
+def route(walk: Walk, sender: Sender, journey: Journey, packets: PacketSet) -> None:
+    place = sender.place
+    if not packets:
+        return
+    if why := place.subnet.unknown:
+        walk.give_up(journey, packets, place.path, f"The routes of {place.name} are not known: {why}")
+        return
+    for hop, share in walk.network.routes(place).partition(journey.side).split(packets, journey.view):
+        hop = hop or Hop("none")
+        if walk.sample and hop.kind != "unknown":
+            walk.note(journey, _route_step(walk, sender, journey, hop))
+        _follow(walk, sender, hop, journey, share)
+
+
+def _follow(walk: Walk, sender: Sender, hop: Hop, journey: Journey, packets: PacketSet) -> None:
+    vnet = sender.place.vnet
+    if hop.kind == "local":
+        walk.go(Stage.NEARBY, Nearby(vnet, sender.role), journey, packets)
+    elif hop.kind == "vnet":
+        inside = packets & journey.view.see(space().addresses(journey.side, walk.network.topology.spaces[vnet]))
+        walk.go(Stage.ARRIVE, vnet, journey, inside)
+        walk.drop(journey, packets - inside, "blackhole", hop.resource, f"The address is not in {vnet}")
+    elif hop.kind == "appliance" and hop.address:
+        to_next_hop(walk, sender, hop.address, hop.resource, journey, packets)
+    elif hop.kind == "gateway":
+        _to_gateway(walk, sender, hop, journey, packets)
+    elif hop.kind in ("internet", "service"):
+        walk.go(Stage.LEAVE, (sender, hop.kind == "service"), journey, packets)
+    elif hop.kind == "unknown":
+        walk.give_up(journey, packets, hop.resource, f"{hop.resource} may route it anywhere: {hop.note}")
+    else:
+        walk.drop(journey, packets, "blackhole", hop.resource, "The next hop is None, so it is dropped without a log")
+
+
+def _route_step(walk: Walk, sender: Sender, journey: Journey, hop: Hop) -> Step:
+    place = sender.place
+    if hop.kind == "service":
+        return Step(
+            "route",
+            place.path,
+            f"The {hop.note} service endpoint of {place.name} takes it",
+            "pass",
+            place.name,
+            (hop.note,),
+        )
+    row = walk.network.routes(place).row_for(hop, walk.address(journey, journey.side))
+    if row is None:
+        return Step("route", None, f"No route of {place.name} covers the address", "pass", place.name)
+    name = {"User": f"Route {str(row.resource).rpartition('/')[2]}", "Default": "The system route"}.get(
+        row.source, "The gateway's route"
+    )
+    target = " ".join(filter(None, (row.next_hop, row.next_hop_ip)))
+    doubts = () if "/" in row.prefix else (row.prefix,)
+    return Step(
+        "route", row.resource, f"{name} of {place.name} sends {row.prefix} to {target}", "pass", place.name, doubts
+    )
+
+
+def nearby(walk: Walk, start: Nearby, journey: Journey, packets: PacketSet) -> None:
+    topology = walk.network.topology
+    for vnet, share in walk.network.vnets_near(start.vnet, journey.side).split(packets, journey.view):
+        if vnet is None or vnet == start.vnet:
+            walk.go(Stage.ARRIVE, start.vnet, journey, share)
+        elif start.role == "gateway" and topology.gateway_vnet(vnet) != start.vnet:
+            text = f"{vnet} does not use the gateways of {start.vnet}, so they do not serve it"
+            walk.drop(journey, share, "peering", f"vnets/{vnet}/peerings/{start.vnet}", text)
+        else:
+            if not journey.is_reply and topology.is_global(start.vnet, vnet):
+                for host in _basic_frontends(walk, vnet):
+                    lost = share & journey.view.see(space().addresses(Field.DESTINATION, host.spans))
+                    _drop_basic(walk, start.vnet, host, journey, lost)
+                    share -= lost
+            walk.go(Stage.ARRIVE, vnet, *cross(walk, start, vnet, journey, share))
+
+
+def cross(walk: Walk, start: Nearby, vnet: str, journey: Journey, packets: PacketSet) -> tuple[Journey, PacketSet]:
+    """Over a peering, if the two VNets differ."""
+    if vnet == start.vnet or not packets:
+        return journey, packets
+    vnets = walk.network.design.vnets
+    own_path, path = f"vnets/{start.vnet}/peerings/{vnet}", f"vnets/{vnet}/peerings/{start.vnet}"
+    links = {own_path: vnets[start.vnet].peerings.get(vnet), path: vnets[vnet].peerings.get(start.vnet)}
+    if start.role == "appliance" and (link := links[path]) and not (link.allow_forwarded_traffic or link.unknown):
+        from_side = Field.DESTINATION if journey.is_reply else Field.SOURCE
+        native = packets & journey.view.see(space().addresses(from_side, walk.network.topology.spaces[start.vnet]))
+        text = f"{vnet} does not accept traffic that {start.vnet} forwards: allow_forwarded_traffic is off"
+        walk.drop(journey, packets - native, "peering", path, text)
+        packets = native
+    if packets:
+        walk.passed(journey, "peering", own_path, f"It crosses the peering from {start.vnet} to {vnet}")
+    for link_path, link in links.items() if packets else ():
+        if link is None or link.unknown:
+            journey = walk.doubt(
+                journey,
+                OUTSIDE_DESIGN,
+                link_path if link else f"vnets/{link_path.split('/')[1]}",
+                "One half of the peering was not read",
+            )
+        elif not link.allow_vnet_access:
+            journey = walk.doubt(
+                journey,
+                "peering",
+                link_path,
+                "VNet access is off on this link, and traffic over such a link was seen to vanish",
+            )
+    return journey, packets
+
+
+def to_next_hop(
+    walk: Walk, sender: Sender, address: Span, cause: str | None, journey: Journey, packets: PacketSet
+) -> None:
+    topology, own = walk.network.topology, sender.place.vnet
+    vnet = next((v for v in (own, *topology.peers[own]) if covers(topology.spaces[v], address)), None)
+    same_family = packets & space().family(address.version)
+    walk.drop(journey, packets - same_family, "next-hop-unreachable", cause, f"{address} is of the other IP version")
+    packets = same_family
+    unread = next(
+        (
+            v
+            for v in ([vnet] if vnet else topology.peers[own])
+            if topology.design.vnets[v].unknown and (vnet or not topology.spaces[v])
+        ),
+        None,
+    )
+    host = topology.host_at(vnet, address) if vnet else None
+    if vnet is None or (host is None and not topology.place_at(vnet, address)):
+        if unread:
+            walk.give_up(journey, packets, f"vnets/{unread}", f"{address} may be in {unread}, which was not read")
+        else:
+            text = f"{address} is in no subnet of {own} or of a VNet that is peered with it"
+            walk.drop(journey, packets, "next-hop-unreachable", cause, text)
+        return
+    if host and host in _basic_frontends(walk, vnet) and topology.is_global(own, vnet):
+        _drop_basic(walk, own, host, journey, packets)
+        return
+    journey, packets = cross(walk, Nearby(own, sender.role), vnet, journey, packets)
+    # What is addressed to the next hop itself is simply delivered.
+    addressed = packets & journey.view.see(space().address(journey.side, address))
+    walk.go(Stage.ARRIVE, vnet, journey, addressed)
+    to_relay(walk, host, address, cause, journey, packets - addressed)
+
+
+def to_relay(
+    walk: Walk, host: Host | None, address: Span, cause: str | None, journey: Journey, packets: PacketSet
+) -> None:
+    if host is None:
+        walk.give_up(journey, packets, cause, f"The design does not say what stands at {address}")
+    elif host.kind == "endpoint":
+        walk.drop(
+            journey, packets, "next-hop-unreachable", cause, f"{address} is a private endpoint, which relays nothing"
+        )
+    elif host.path in journey.relays:
+        walk.drop(journey, packets, "loop", cause, f"It is back at {host.key}, and will circle until it expires")
+    else:
+        walk.go(Stage.RELAY, host, journey, packets)
+
+
+def _to_gateway(walk: Walk, sender: Sender, hop: Hop, journey: Journey, packets: PacketSet) -> None:
+    topology, own = walk.network.topology, sender.place.vnet
+    hub = topology.gateway_vnet(own)
+    kinds = {topology.design.gateways[key].kind for key in topology.gateways_in.get(hub or "", ())}
+    is_learned = str(hop.resource).startswith("sites/")
+    if hub and not kinds and topology.design.vnets[hub].unknown:
+        walk.give_up(journey, packets, f"vnets/{hub}", f"The gateways of {hub} were not read")
+    elif not hub or not (is_learned or ("Vpn" in kinds and "ExpressRoute" not in kinds)):
+        text = f"This route needs a VPN gateway that serves {own}, with no ExpressRoute gateway beside it"
+        walk.drop(journey, packets, "next-hop-unreachable", hop.resource, text)
+    else:
+        walk.go(Stage.GATEWAY, (hub, hop.resource), *cross(walk, Nearby(own, sender.role), hub, journey, packets))
+
+
+def _basic_frontends(walk: Walk, vnet: str) -> list[Host]:
+    topology = walk.network.topology
+    hosts = (host for place in topology.places_in[vnet] for host in place.hosts if host.kind == "frontend")
+    return [host for host in hosts if topology.design.load_balancers[host.key].sku == "Basic"]
+
+
+def _drop_basic(walk: Walk, start: str, host: Host, journey: Journey, packets: PacketSet) -> None:
+    text = f"{host.key} is a Basic load balancer, which no peering between regions reaches"
+    walk.drop(journey, packets, "peering", f"vnets/{start}/peerings/{host.place.vnet}", text)

@@ -1,0 +1,122 @@
+"""Where a walk begins, and the loop that takes it to its end."""
+
+from collections.abc import Callable
+from typing import Any
+
+from studio.engine.azure import MULTICAST, PLATFORM_ADDRESSES, PROBE_ADDRESSES
+from studio.engine.budget import check_budget
+from studio.engine.forwarding.appliances import relay, send_on
+from studio.engine.forwarding.delivery import arrive, enter
+from studio.engine.forwarding.egress import leave
+from studio.engine.forwarding.filtering import platform_services, sent
+from studio.engine.forwarding.gateways import at_gateway, from_site
+from studio.engine.forwarding.routing import nearby, route
+from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Journey, Outcome, Sender, Stage, Walk
+from studio.engine.model.topology import SITE, Place
+from studio.engine.sets.packets import Field, PacketSet, space
+from studio.engine.sets.spans import merged
+from studio.engine.sets.views import Partition
+
+_STAGES: dict[Stage, Callable[[Walk, Any, Journey, PacketSet], None]] = {
+    Stage.NEARBY: nearby,
+    Stage.ARRIVE: arrive,
+    Stage.RELAY: relay,
+    Stage.GATEWAY: at_gateway,
+    Stage.ENTER: enter,
+    Stage.LEAVE: leave,
+    Stage.SEND_ON: send_on,
+}
+_UNROUTED = merged([*PLATFORM_ADDRESSES, *MULTICAST])
+
+
+def follow(walk: Walk, packets: PacketSet) -> dict[Outcome, PacketSet]:
+    """What becomes of each of these packets. The outcomes do not overlap."""
+    sets = space()
+    for realm, share in _realms(walk, walk.source_layer, Field.SOURCE).split(packets):
+        if realm is None:
+            _from_elsewhere(walk, share)
+        elif realm.startswith(SITE):
+            from_site(walk, realm.removeprefix(SITE), Journey(), share)
+        else:
+            _from_vnet(walk, realm, share)
+    while walk.waiting:
+        waiting, walk.waiting = walk.waiting, {}
+        for (stage, where, journey), shares in waiting.items():
+            check_budget()
+            _STAGES[stage](walk, where, journey, sets.union(shares))
+    return {outcome: sets.union(shares) for outcome, shares in walk.outcomes.items()}
+
+
+def _realms(walk: Walk, layer: int, side: Field) -> Partition[str]:
+    members, realms = tuple(walk.layers.members.get(layer, ())), walk.network.topology.realms
+    return walk.network.partition((members, side), side, lambda: ((realm, realms[realm]) for realm in members))
+
+
+def _from_vnet(walk: Walk, vnet: str, packets: PacketSet) -> None:
+    if why := walk.network.design.vnets[vnet].unknown:
+        walk.give_up(Journey(), packets, f"vnets/{vnet}", f"What {vnet} lets out is not known: {why}")
+        return
+    check_budget()
+    for place, share in walk.network.subnets_of(vnet, Field.SOURCE).split(packets):
+        if place:
+            _from_subnet(walk, place, share)
+        else:
+            walk.give_up(Journey(), share, f"vnets/{vnet}", f"The source is in no subnet of {vnet}")
+
+
+def _from_elsewhere(walk: Walk, packets: PacketSet) -> None:
+    probes = packets & space().addresses(Field.SOURCE, PROBE_ADDRESSES)
+    public = packets & walk.network.vocabulary.outside(Field.SOURCE)
+    if probes:
+        _from_platform(walk, probes)
+    if public:
+        _from_internet(walk, public)
+    walk.give_up(Journey(), packets - probes - public, None, "The source is in no VNet or site, and is not public")
+
+
+def _from_subnet(walk: Walk, place: Place, packets: PacketSet) -> None:
+    network, journey = walk.network, Journey()
+    for host, share in network.hosts_of(place, Field.SOURCE).split(packets):
+        own = journey
+        if host and host.kind in ("endpoint", "frontend"):
+            walk.drop(journey, share, "no-outbound", host.path, f"{host.key} never opens a connection")
+            continue
+        if host and host.kind == "nic" and (why := network.design.nics[host.key].unknown):
+            own = walk.doubt(journey, OUTSIDE_DESIGN, host.path, f"{host.key} is only partly known: {why}")
+        share = sent(walk, place, host, own, share)
+        if unrouted := share & space().addresses(Field.DESTINATION, _UNROUTED):
+            _without_routes(walk, own, unrouted)
+            share -= unrouted
+        route(walk, Sender(place, "host", host), own, share)
+
+
+def _without_routes(walk: Walk, journey: Journey, packets: PacketSet) -> None:
+    sets = space()
+    if served := packets & sets.union(platform_services(sets).values()):
+        walk.passed(journey, "delivery", None, "The platform takes it, whatever the routes say")
+        walk.succeed(journey.answered(), served, "The platform replies")
+    multicast = packets & sets.addresses(Field.DESTINATION, MULTICAST)
+    walk.drop(journey, multicast, "blackhole", None, "A VNet carries no multicast or broadcast")
+    walk.drop(journey, packets - served - multicast, "no-destination", None, "The platform offers nothing on this port")
+
+
+def _from_internet(walk: Walk, packets: PacketSet) -> None:
+    journey = Journey()
+    for front, share in walk.network.own_addresses().split(packets):
+        if front:
+            walk.go(Stage.ENTER, front, journey, share)
+            continue
+        elsewhere = share & walk.network.vocabulary.outside(Field.DESTINATION)
+        walk.give_up(journey, elsewhere, None, "Neither end is in the design")
+        text = "The Internet reaches only public IPs, and none leads to this address"
+        walk.drop(journey, share - elsewhere, "no-destination", None, text)
+
+
+def _from_platform(walk: Walk, packets: PacketSet) -> None:
+    """A health probe starts on the machine's own host, so it meets no route."""
+    journey = Journey(is_probe=True)
+    for realm, share in _realms(walk, walk.destination_layer, Field.DESTINATION).split(packets):
+        if realm and not realm.startswith(SITE):
+            walk.go(Stage.ARRIVE, realm, journey, share)
+        else:
+            walk.drop(journey, share, "no-destination", None, "The platform probes only machines in a VNet")

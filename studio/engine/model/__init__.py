@@ -1,0 +1,1 @@
+"""A design compiled for the engine: where things are, and what their rules and routes match."""

@@ -1,0 +1,154 @@
+"""NSGs and security admin rules, as ordered lists of sets."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from studio.design.fields import DirectionName, Entry
+from studio.design.model import Design
+from studio.design.security import DEFAULT_RULES, AdminRule, AdminRuleCollection, Rule
+from studio.engine.azure import DELEGATIONS_WITHOUT_ADMIN_RULES, SUBNETS_WITHOUT_ADMIN_RULES
+from studio.engine.budget import check_budget
+from studio.engine.model.topology import Place
+from studio.engine.model.vocabulary import Outlook, Vocabulary, unread
+from studio.engine.sets.packets import EVERY, Field, PacketSet, space
+from studio.engine.sets.views import UNTRANSLATED, View
+
+
+class CompiledRule(NamedTuple):
+    path: str
+    access: str
+    packets: PacketSet
+    rule: Entry | None = None  # None stands for the rules that were not read.
+
+
+class RuleList:
+    """The first rule that matches decides."""
+
+    def __init__(self, rules: Iterable[CompiledRule]) -> None:
+        self.rules = list(rules)
+        self._taken: dict[str, PacketSet] = {}
+
+    def taken(self, access: str) -> PacketSet:
+        """Every packet whose first match has this action."""
+        if access not in self._taken:
+            found = space().nothing
+            for index, rule in enumerate(reversed(self.rules)):
+                if index > 20:
+                    check_budget()
+                found = found | rule.packets if rule.access == access else found - rule.packets
+            self._taken[access] = found
+        return self._taken[access]
+
+    def split(self, packets: PacketSet, view: View = UNTRANSLATED) -> Iterator[tuple[CompiledRule | None, PacketSet]]:
+        """Each rule that decides some of the packets; last, with None, those that no rule matches."""
+        for rule in self.rules:
+            if matched := packets & view.see(rule.packets):
+                yield rule, matched
+                if matched == packets:
+                    return
+                packets -= matched
+                check_budget()
+        if packets:
+            yield None, packets
+
+
+def unread_rules(path: str) -> list[CompiledRule]:
+    return [CompiledRule(path, access, unread(f"{path}: {access}")) for access in ("Deny", "Allow")]
+
+
+class Filters:
+    def __init__(self, design: Design, vocabulary: Vocabulary) -> None:
+        self._design, self._vocabulary = design, vocabulary
+        self._rules: dict[tuple[str, DirectionName], list[Rule]] = {}
+        self._lists: dict[tuple[object, ...], RuleList] = {}
+        self._defaults: dict[tuple[object, ...], list[PacketSet]] = {}
+
+    def share(self, other: "Filters", changed_nsgs: set[str]) -> None:
+        """Takes over what another design has compiled, where the two differ only in these NSGs."""
+        self._lists = {key: rules for key, rules in other._lists.items() if key[0] not in changed_nsgs} | self._lists
+
+    def match(self, rule: Rule | AdminRule, outlook: Outlook | None, *, any_source_port: bool = False) -> PacketSet:
+        """What a rule states, whatever comes before it."""
+        packets = space().service((rule.protocol,), rule.ports, EVERY if any_source_port else rule.source_ports)
+        if rule.destination != EVERY:
+            packets &= self._vocabulary.packets(rule.destination, Field.DESTINATION, outlook)
+        if rule.source != EVERY:
+            packets &= self._vocabulary.packets(rule.source, Field.SOURCE, outlook)
+        return packets
+
+    def custom_rules(self, nsg: str, direction: DirectionName) -> list[Rule]:
+        if (nsg, direction) not in self._rules:
+            rules = self._design.custom_rules(nsg)
+            for way in ("Inbound", "Outbound"):
+                self._rules[nsg, way] = [rule for rule in rules if rule.direction == way]
+        return self._rules[nsg, direction]
+
+    def nsg(self, nsg: str, direction: DirectionName, outlook: Outlook, *, any_source_port: bool = False) -> RuleList:
+        seen_from = self.outlook_key(outlook)
+        key = (nsg, direction, any_source_port, seen_from)
+        if key not in self._lists:
+            holder, path = self._design.nsgs[nsg], f"nsgs/{nsg}"
+            is_unread = holder.unknown or any(self._design.rule_sets[name].unknown for name in holder.rule_sets)
+            rules = unread_rules(path) if is_unread else []
+            for rule in self.custom_rules(nsg, direction):
+                rules.append(_compiled(path, rule, self.match(rule, outlook, any_source_port=any_source_port)))
+            defaults = [rule for rule in DEFAULT_RULES if rule.direction == direction]
+            if (direction, seen_from) not in self._defaults:
+                self._defaults[direction, seen_from] = [self.match(rule, outlook) for rule in defaults]
+            rules += [
+                _compiled(path, *pair) for pair in zip(defaults, self._defaults[direction, seen_from], strict=True)
+            ]
+            self._lists[key] = RuleList(rules)
+        return self._lists[key]
+
+    def admin(self, place: Place, direction: DirectionName, outlook: Outlook) -> RuleList | None:
+        collections = self._collections.get(place.vnet)
+        if not collections or place.role in SUBNETS_WITHOUT_ADMIN_RULES or place.name in self._gateway_subnets:
+            return None
+        key = (None, direction, place.vnet, self.outlook_key(outlook))
+        if key not in self._lists:
+            places = self._vocabulary.topology.places_in[place.vnet]
+            is_exempt = any(d.lower() in DELEGATIONS_WITHOUT_ADMIN_RULES for p in places for d in p.subnet.delegations)
+            rules = [
+                rule for path, c in collections.items() if c.unknown and not is_exempt for rule in _unread_admin(path)
+            ]
+            stated = [
+                (collection.order, rule.priority, path, rule.name, rule)
+                for path, collection in collections.items()
+                for rule in collection.rules
+                if rule.direction == direction
+                and (not is_exempt or (collection.allow_rules_only and rule.access != "Deny"))
+            ]
+            stated.sort(key=lambda entry: entry[:4])
+            rules += [_compiled(path, rule, self.match(rule, outlook)) for _, _, path, _, rule in stated]
+            self._lists[key] = RuleList(rules)
+        return self._lists[key]
+
+    def outlook_key(self, outlook: Outlook) -> tuple[object, ...]:
+        """Equal for subnets that read every rule alike."""
+        component = self._vocabulary.topology.component[outlook.vnet] if self._design.asgs else None
+        return outlook.virtual_network(Field.SOURCE), outlook.internet(Field.SOURCE), component
+
+    @cached_property
+    def _collections(self) -> dict[str, dict[str, AdminRuleCollection]]:
+        found: dict[str, dict[str, AdminRuleCollection]] = {}
+        for key, collection in self._design.admin_rules.items():
+            for vnet in collection.vnets:
+                found.setdefault(vnet, {})[f"admin_rules/{key}"] = collection
+        return found
+
+    @cached_property
+    def _gateway_subnets(self) -> set[str]:
+        """Those of Application Gateways, which admin rules skip."""
+        workloads = self._design.workloads.values()
+        return {str(w.settings.get("subnet")) for w in workloads if w.profile == "application-gateway"}
+
+
+def _unread_admin(path: str) -> list[CompiledRule]:
+    return [*unread_rules(path), CompiledRule(path, "AlwaysAllow", unread(f"{path}: AlwaysAllow"))]
+
+
+def _compiled(holder: str, rule: Rule | AdminRule, packets: PacketSet) -> CompiledRule:
+    path = f"{holder}/rules/{rule.name}"
+    return CompiledRule(path, rule.access, packets & unread(path) if rule.unknown else packets, rule)

@@ -1,0 +1,83 @@
+"""A firewall's rules, with those of its policies, in the order in which it tries them."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from studio.design.expand import expand_addresses
+from studio.design.firewalls import ApplicationRule, DnatRule, FirewallRule, NetworkRule
+from studio.design.model import Design
+from studio.engine.azure import FQDN_TAGS, PRIVATE
+from studio.engine.model.filters import CompiledRule, RuleList, unread_rules
+from studio.engine.model.vocabulary import Outlook, Vocabulary, unread
+from studio.engine.sets.boxes import NO_HOST
+from studio.engine.sets.packets import Field, PacketSet, space
+from studio.engine.sets.spans import spans_of
+
+
+class FirewallRules:
+    def __init__(self, design: Design, vocabulary: Vocabulary, key: str, outlook: Outlook) -> None:
+        self._vocabulary, self._outlook = vocabulary, outlook
+        self._holders = design.rule_holders(key)
+        self.firewall = design.firewalls[key]
+        self.unread = next((path for path, holder in self._holders.items() if holder.unknown), None)
+        self.dns_proxy = any(holder.dns_proxy for holder in self._holders.values())
+
+    @cached_property
+    def network(self) -> RuleList:
+        rules = [self._compiled(path, rule, self._network(rule)) for path, rule in self._stated("network_rules")]
+        return RuleList([*(unread_rules(self.unread) if self.unread else ()), *rules])
+
+    @cached_property
+    def application(self) -> RuleList:
+        stated = self._stated("application_rules")
+        return RuleList(self._compiled(path, rule, self._application(path, rule)) for path, rule in stated)
+
+    @cached_property
+    def dnat(self) -> list[tuple[CompiledRule, DnatRule]]:
+        """What each matches, apart from the firewall's own address."""
+        return [
+            (self._compiled(path, rule, space().service(rule.protocol, rule.ports)), rule)
+            for path, rule in self._stated("dnat_rules")
+        ]
+
+    @cached_property
+    def untranslated(self) -> PacketSet:
+        """The packets that keep their source when a network rule allows them."""
+        stated = [holder.no_snat for holder in self._holders.values() if holder.no_snat is not None]
+        return space().addresses(Field.DESTINATION, spans_of(stated[-1]) if stated else PRIVATE)
+
+    def _stated(self, field: str) -> Iterator[tuple[str, Any]]:
+        for path, holder in self._holders.items():
+            for rule in getattr(holder, field):
+                yield f"{path}/{field}/{rule.key}", rule
+
+    def _compiled(self, path: str, rule: FirewallRule, packets: PacketSet) -> CompiledRule:
+        packets &= self._vocabulary.packets(rule.source, Field.SOURCE, self._outlook)
+        access = getattr(rule, "access", "Allow")
+        return CompiledRule(path, access, packets & unread(path) if rule.unknown else packets, rule)
+
+    def _network(self, rule: NetworkRule) -> PacketSet:
+        words, hosts = rule.destination, []
+        if any(symbol.kind == "fqdn" for symbol in self._vocabulary.meaning(words).symbols):
+            addresses = expand_addresses(self._vocabulary.design, words)
+            hosts = [address.name for address in addresses if address.kind == "fqdn"]
+            words = tuple(str(address) for address in addresses if address.kind != "fqdn")
+        destinations = self._vocabulary.packets(words, Field.DESTINATION, self._outlook) | self._hosts(hosts)
+        return destinations & space().service(rule.protocol, rule.ports)
+
+    def _application(self, path: str, rule: ApplicationRule) -> PacketSet:
+        hosts = self._hosts(rule.fqdns) if rule.fqdns or rule.fqdn_tags else space().everything
+        for tag in rule.fqdn_tags:
+            if tag.lower() in FQDN_TAGS:
+                known, possible = (self._hosts(patterns) for patterns in FQDN_TAGS[tag.lower()])
+            else:
+                known, possible = space().nothing, self._vocabulary.outside(Field.DESTINATION) - space().host(NO_HOST)
+            hosts |= known | (possible & unread(f"the FQDN tag {tag}"))
+        return hosts & space().service(("Tcp",), rule.ports)
+
+    def _hosts(self, patterns: Sequence[str]) -> PacketSet:
+        """A host name stands for a public address. Only `*` also takes a packet that is sent to a bare address."""
+        if "*" in patterns:
+            return space().everything
+        return space().union(map(space().host, patterns)) & self._vocabulary.outside(Field.DESTINATION)

@@ -1,0 +1,323 @@
+"""A subnet's effective routes, and which of them carries each packet."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any, Literal, NamedTuple
+
+from studio.design.addresses import Span, parse_address, parse_span
+from studio.design.networks import Route
+from studio.engine.azure import HOST_ADDRESS, NONE_ROUTES, PUBLIC, endpoint_tags, is_regional_endpoint
+from studio.engine.model.topology import SITE, Place, is_default
+from studio.engine.model.vocabulary import Vocabulary, unread
+from studio.engine.sets.packets import Doubt, Field, PacketSet, space
+from studio.engine.sets.spans import EVERY_IPV4, EVERY_IPV6, Spans, covers, merged, without
+from studio.engine.sets.views import Partition
+
+HopKind = Literal["local", "vnet", "appliance", "gateway", "internet", "service", "none", "unknown"]
+
+_USER_HOPS: dict[str, HopKind] = {
+    "VirtualAppliance": "appliance",
+    "VirtualNetworkGateway": "gateway",
+    "VnetLocal": "vnet",
+    "Internet": "internet",
+    "None": "none",
+}
+# Among equal prefixes the lowest rank wins. Service tag routes rank from 1 to 4.
+_USER, _GATEWAY, _SYSTEM = 0, 5, 6
+
+
+class Hop(NamedTuple):
+    """`local` is the VNet and its peers; `vnet` is the VNet alone."""
+
+    kind: HopKind
+    resource: str | None = None
+    address: Span | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class EffectiveRoute:
+    """A row of Azure's effective route table, in its words. `resource` is the route, peering or site behind it."""
+
+    source: str
+    state: str
+    prefix: str
+    next_hop: str
+    next_hop_ip: str | None = None
+    resource: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+class Entry(NamedTuple):
+    row: EffectiveRoute
+    span: Span | None  # None for a service tag.
+    rank: int
+    hop: Hop
+
+
+class Routes:
+    """Shared by the subnets of a VNet that have the same route table, service endpoints and IP versions."""
+
+    def __init__(self, vocabulary: Vocabulary, place: Place) -> None:
+        self._vocabulary, self._topology, self._design = vocabulary, vocabulary.topology, vocabulary.design
+        self.vnet, self._table_key, self._services, self._has_ipv6 = self.key(place)
+        self._table = self._design.route_tables[self._table_key] if self._table_key else None
+        self._partitions: dict[Field, Partition[Hop]] = {}
+        self._tags: dict[tuple[str, Field], PacketSet] = {}
+
+    @staticmethod
+    def key(place: Place) -> tuple[str, str | None, tuple[str, ...], bool]:
+        has_ipv6 = not place.spans or place.spans[-1].version == 6
+        return place.vnet, place.subnet.route_table, place.subnet.service_endpoints, has_ipv6
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        entries = [*self._local, *self._learned, *self._user]
+        removed = {entry.span for entry in entries}
+        diverted = {e.span.version for e in entries if e.span and not e.span.prefix_length and _is_relay(e.hop)}
+        for span in (EVERY_IPV4, EVERY_IPV6) if self._has_ipv6 else (EVERY_IPV4,):
+            if all(entry.span != span for entry in self._learned):
+                entries.append(_system(span, "Internet", Hop("internet")))
+        for span in NONE_ROUTES:
+            is_gone = span.version in diverted or (span.version == 6 and not self._has_ipv6) or span in removed
+            if not is_gone and not covers(self._local_spans, span):
+                entries.append(_system(span, "None", Hop("none")))
+        return _with_states([*entries, *self._endpoints()], self._local_spans)
+
+    def rows(self) -> list[EffectiveRoute]:
+        services = [
+            EffectiveRoute("Default", "Active", prefix, "VirtualNetworkServiceEndpoint")
+            for service in self._services
+            for tag in endpoint_tags(service, self._topology.region(self.vnet))
+            for prefix in (self._vocabulary.tags and self._vocabulary.tags.prefixes(tag)) or [tag]
+            if self._has_ipv6 or ":" not in prefix
+        ]
+        unread_hops = (hop for hop, _ in self._unread(Field.DESTINATION) if "/routes/" not in str(hop.resource))
+        unknown = [EffectiveRoute("Unknown", "Unknown", "Any", "Unknown", None, hop.resource) for hop in unread_hops]
+        rows = [replace(e.row, state="Unknown") if e.hop.kind == "unknown" else e.row for e in self.entries]
+        return [*rows, *services, *unknown]
+
+    def row_for(self, hop: Hop, address: Span) -> EffectiveRoute | None:
+        """The row that sent this address to this hop."""
+        entries = [e for e in self.entries if e.hop == hop and (not e.span or e.span.contains(address))]
+        entries.sort(key=lambda entry: (entry.row.state != "Active", entry.span.size if entry.span else 0))
+        return entries[0].row if entries else None
+
+    def partition(self, side: Field) -> Partition[Hop]:
+        """A request is routed by its destination, and its reply by its source."""
+        if side not in self._partitions:
+            shares: dict[Hop, list[PacketSet]] = {}
+            taken = space().nothing
+            for hop, packets in self._in_order(side):
+                shares.setdefault(hop, []).append(packets - taken)
+                taken |= packets
+            self._partitions[side] = Partition(side, [(hop, space().union(sets)) for hop, sets in shares.items()])
+        return self._partitions[side]
+
+    @cached_property
+    def has_own_default(self) -> bool:
+        return any(entry.span == EVERY_IPV4 for entry in (*self._user, *self._learned))
+
+    def virtual_network(self, side: Field) -> PacketSet:
+        if ("VirtualNetwork", side) not in self._tags:
+            found = space().addresses(side, self.virtual_network_spans)
+            for entry in self._widening:
+                if not entry.span:
+                    found |= self._vocabulary.tag(entry.row.prefix, side)
+            for hop, packets in self._unread(side):
+                found |= packets & unread(f"the routes of {hop.resource}", side)
+            self._tags["VirtualNetwork", side] = found
+        return self._tags["VirtualNetwork", side]
+
+    @cached_property
+    def virtual_network_spans(self) -> Spans:
+        links = self._design.vnets[self.vnet].peerings
+        peers = [p for p in self._topology.peers[self.vnet] if p not in links or links[p].allow_vnet_access]
+        own = (span for vnet in (self.vnet, *peers) for span in self._topology.spaces[vnet])
+        return merged([*own, HOST_ADDRESS, *(e.span for e in (*self._learned, *self._widening) if e.span)])
+
+    def internet(self, side: Field) -> PacketSet:
+        if ("Internet", side) not in self._tags:
+            self._tags["Internet", side] = space().addresses(
+                side, PUBLIC if self._topology.outside == PUBLIC else self.internet_spans
+            )
+        return self._tags["Internet", side]
+
+    @cached_property
+    def internet_spans(self) -> Spans:
+        sites = self._topology.sites_of(self._topology.gateway_vnet(self.vnet))
+        advertised = (parse_span(prefix) for site in sites for prefix in self._design.sites[site].prefixes)
+        return without(PUBLIC, merged([*self._local_spans, *(span for span in advertised if not is_default(span))]))
+
+    @cached_property
+    def _widening(self) -> list[Entry]:
+        return [entry for entry in self._user if _is_relay(entry.hop) or entry.hop.kind == "vnet"]
+
+    @cached_property
+    def _local(self) -> list[Entry]:
+        topology = self._topology
+        entries = [
+            _system(parse_span(p), "VnetLocal", Hop("local")) for p in self._design.vnets[self.vnet].address_space
+        ]
+        for peer in topology.peers[self.vnet]:
+            word = "VNetGlobalPeering" if topology.is_global(self.vnet, peer) else "VNetPeering"
+            path = f"vnets/{self.vnet}/peerings/{peer}"
+            entries += [
+                _system(parse_span(p), word, Hop("local"), path) for p in self._design.vnets[peer].address_space
+            ]
+        return entries
+
+    @cached_property
+    def _local_spans(self) -> Spans:
+        return merged(entry.span for entry in self._local if entry.span)
+
+    @cached_property
+    def _gateway_vnet(self) -> str | None:
+        return self._topology.gateway_vnet(self.vnet) if not self._table or self._table.bgp_propagation else None
+
+    @cached_property
+    def _learned(self) -> list[Entry]:
+        entries = []
+        for key in self._topology.sites_of(self._gateway_vnet):
+            site, path = self._design.sites[key], f"{SITE}{key}"
+            hop = Hop("appliance", path, parse_span(site.next_hop_ip)) if site.next_hop_ip else Hop("gateway", path)
+            for prefix in site.prefixes:
+                row = EffectiveRoute(
+                    "VirtualNetworkGateway", "Active", prefix, "VirtualNetworkGateway", site.next_hop_ip, path
+                )
+                entries.append(Entry(row, parse_span(prefix), _GATEWAY, hop))
+        return entries
+
+    @cached_property
+    def _user(self) -> list[Entry]:
+        routes = sorted(self._table.routes, key=lambda route: route.name) if self._table else []
+        return [_user_entry(f"route_tables/{self._table_key}/routes/{route.name}", route) for route in routes]
+
+    def _endpoints(self) -> Iterator[Entry]:
+        """Each private endpoint nearby has a route of its own, which its subnet's policy lets ours override."""
+        nearby = {self.vnet, *self._topology.peers[self.vnet]} if self._design.private_endpoints else set()
+        for key, endpoint in self._design.private_endpoints.items():
+            place = self._topology.places[endpoint.subnet]
+            for address in map(parse_span, (endpoint.ip, *endpoint.secondary_ips) if place.vnet in nearby else ()):
+                entry = _system(address, "InterfaceEndpoint", Hop("local"), f"private_endpoints/{key}")
+                ranges = [
+                    s for s in map(parse_span, self._design.vnets[place.vnet].address_space) if s.contains(address)
+                ]
+                if place.subnet.private_endpoint_policies in ("Enabled", "RouteTableEnabled") and any(
+                    own.span and own.span.contains(address) and span.contains(own.span)
+                    for own in self._user
+                    for span in ranges
+                ):
+                    entry = _invalid(entry)
+                yield entry
+
+    def _unread(self, side: Field) -> Iterator[tuple[Hop, PacketSet]]:
+        """The routes that may be there, though the design does not hold them."""
+        design, sets = self._design, space()
+        if self._table and self._table.unknown:
+            yield Hop("unknown", f"route_tables/{self._table_key}", note=self._table.unknown), sets.everything
+        for entry in self._user:
+            if entry.hop.kind == "unknown":
+                yield entry.hop, self._vocabulary.packets((entry.row.prefix,), side)
+        sources = [(f"vnets/{self.vnet}/peerings/{k}", p.unknown) for k, p in design.vnets[self.vnet].peerings.items()]
+        sources += [
+            (f"vnets/{p}", design.vnets[p].unknown)
+            for p in self._topology.peers[self.vnet]
+            if not self._topology.spaces[p]
+        ]
+        if hub := self._gateway_vnet:
+            sources.append((f"vnets/{hub}", design.vnets[hub].unknown))
+            sources += [(f"gateways/{k}", design.gateways[k].unknown) for k in self._topology.gateways_in.get(hub, ())]
+            sources += [(f"{SITE}{key}", design.sites[key].unknown) for key in self._topology.sites_of(hub)]
+        for path, why in sources:
+            if why:
+                yield Hop("unknown", path, note=why), ~sets.addresses(side, self._local_spans)
+                return
+
+    def _service_routes(self, side: Field) -> Iterator[tuple[Hop, PacketSet]]:
+        region = self._topology.region(self.vnet)
+        for service in self._services:
+            packets = space().union(self._vocabulary.tag(tag, side) for tag in endpoint_tags(service, region))
+            if not region and is_regional_endpoint(service):
+                packets &= unread(f"the region of vnets/{self.vnet}", side)
+            yield Hop("service", note=service), packets
+
+    def _in_order(self, side: Field) -> Iterator[tuple[Hop, PacketSet]]:
+        """Each hop with what it would take, so that the first to offer wins."""
+        sets = space()
+        yield from self._service_routes(side)
+        yield from self._unread(side)
+        groups: dict[tuple[int, int, Hop], list[Span]] = {}
+        symbolic = []
+        for entry in self.entries:
+            if entry.row.state != "Active":
+                continue
+            tags = self._vocabulary.tags
+            prefixes = [entry.span] if entry.span else map(parse_span, (tags and tags.prefixes(entry.row.prefix)) or ())
+            for span in prefixes:
+                if entry.span or not entry.hop.address or entry.hop.address.version == span.version:
+                    groups.setdefault((-span.prefix_length, entry.rank, entry.hop), []).append(span)
+            if not entry.span and self._vocabulary.tag_spans(entry.row.prefix) is None:
+                symbolic.append(entry)
+        if symbolic:
+            yield from self._symbolic_routes(symbolic, side)
+        for key in sorted(groups, key=lambda key: key[:2]):
+            spans = merged(groups[key])
+            # No route from a gateway, however long, takes traffic for the VNet or its peers.
+            yield key[2], sets.addresses(side, without(spans, self._local_spans) if key[1] == _GATEWAY else spans)
+
+    def _symbolic_routes(self, entries: list[Entry], side: Field) -> Iterator[tuple[Hop, PacketSet]]:
+        """A tag's prefixes are longer than a default route. Whether they are longer than another is not known."""
+        sets = space()
+        literal = [entry.span for entry in self.entries if entry.span and not is_default(entry.span)]
+        contested = sets.addresses(side, merged(literal))
+        beaten = sets.addresses(side, merged(span for span in literal if span.size == 1))
+        for entry in sorted(entries, key=lambda entry: entry.rank):
+            packets = self._vocabulary.tag(entry.row.prefix, side) - beaten
+            if entry.hop.address:
+                packets &= sets.family(entry.hop.address.version)
+            if packets & contested:
+                packets -= contested - sets.doubt(Doubt("unread", f"the length of {entry.row.prefix}'s prefix", side))
+            yield entry.hop, packets
+
+
+def _is_relay(hop: Hop) -> bool:
+    return hop.kind in ("appliance", "gateway")
+
+
+def _system(span: Span, next_hop: str, hop: Hop, resource: str | None = None) -> Entry:
+    return Entry(EffectiveRoute("Default", "Active", _prefix(span), next_hop, None, resource), span, _SYSTEM, hop)
+
+
+@lru_cache(1 << 14)
+def _prefix(span: Span) -> str:
+    return span.cidrs()[0]
+
+
+def _user_entry(path: str, route: Route) -> Entry:
+    span = parse_address(route.prefix).span
+    parent, dot, _ = route.prefix.partition(".")
+    rank = _USER if span else (3 if parent == "AzureCloud" else 1) + (not dot)
+    address = parse_span(route.next_hop_ip) if route.next_hop_ip else None
+    hop = Hop("unknown", path, note=route.unknown) if route.unknown else Hop(_USER_HOPS[route.next_hop], path, address)
+    return Entry(
+        EffectiveRoute("User", "Active", route.prefix, route.next_hop, route.next_hop_ip, path), span, rank, hop
+    )
+
+
+def _invalid(entry: Entry) -> Entry:
+    return entry._replace(row=replace(entry.row, state="Invalid"))
+
+
+def _with_states(entries: list[Entry], local: Spans) -> list[Entry]:
+    def is_beaten_by_the_vnet(entry: Entry) -> bool:
+        return entry.rank == _GATEWAY and entry.span is not None and covers(local, entry.span)
+
+    winners: dict[str, Entry] = {}
+    for entry in sorted(entries, key=lambda entry: entry.rank):
+        if not is_beaten_by_the_vnet(entry):
+            winners.setdefault(entry.row.prefix, entry)
+    return [entry if winners.get(entry.row.prefix) is entry else _invalid(entry) for entry in entries]

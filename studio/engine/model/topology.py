@@ -1,0 +1,235 @@
+"""Where everything is: subnets, hosts, peers and sites, and which of them share addresses."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from studio.design.addresses import Span
+from studio.design.model import Design, subnet_path
+from studio.design.networks import Subnet
+from studio.engine.azure import FIREWALL_SUBNETS, GATEWAY_SUBNET, PRIVATE, PUBLIC
+from studio.engine.sets.spans import SpanIndex, Spans, common, merged, spans_of, without
+
+# A realm is somewhere that gives an address its meaning: a VNet's key, or a site's path.
+SITE = "sites/"
+
+
+@dataclass(eq=False)
+class Place:
+    """A subnet."""
+
+    name: str  # VNET/SUBNET
+    vnet: str
+    subnet: Subnet
+    spans: Spans
+    hosts: list["Host"] = field(default_factory=list)
+
+    @property
+    def path(self) -> str:
+        return subnet_path(self.name)
+
+    @cached_property
+    def role(self) -> str:
+        """Azure reserves some names, in any letter case."""
+        return (self.subnet.name or self.name.partition("/")[2]).lower()
+
+    @property
+    def is_azure_firewalls(self) -> bool:
+        return self.role in FIREWALL_SUBNETS
+
+    @cached_property
+    def endpoints(self) -> Spans:
+        return () if self.role == GATEWAY_SUBNET or self.is_azure_firewalls else self.usable
+
+    @cached_property
+    def usable(self) -> Spans:
+        """Azure keeps the first four addresses of each prefix, and the last."""
+        prefixes = (spans_of([prefix])[0] for prefix in self.subnet.prefixes)
+        return merged(Span(span.version, span.first + 4, span.last - 1) for span in prefixes if span.size > 5)
+
+    @cached_property
+    def senders(self) -> Spans:
+        """Private endpoints and front ends never open a connection."""
+        passive = (span for host in self.hosts if host.kind in ("endpoint", "frontend") for span in host.spans)
+        return without(self.endpoints, merged(passive))
+
+
+@dataclass(eq=False)
+class Host:
+    """Something that the design describes, at some addresses of a subnet."""
+
+    kind: Literal["firewall", "nic", "endpoint", "frontend"]
+    key: str
+    path: str
+    place: Place
+    spans: Spans
+    nic: str | None = None  # Its own key, or that of the NIC at a firewall's address.
+    frontend: str = ""
+
+
+class Topology:
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self.spaces = {key: spans_of(vnet.address_space) for key, vnet in design.vnets.items()}
+        self.places: dict[str, Place] = {}
+        self.places_in: dict[str, list[Place]] = {}
+        for key, vnet in design.vnets.items():
+            places = [Place(f"{key}/{name}", key, s, spans_of(s.prefixes)) for name, s in vnet.subnets.items()]
+            self.places_in[key] = sorted(places, key=lambda place: place.spans)
+            self.places |= {place.name: place for place in places}
+        self.peers = {key: self._connected_peers(key) for key in design.vnets}
+        self.gateways_in: dict[str, list[str]] = {}
+        for key, gateway in sorted(design.gateways.items()):
+            self.gateways_in.setdefault(gateway.vnet, []).append(key)
+        self.hosts: dict[str, Host] = {}
+        self._host_at: dict[tuple[str, Span], Host] = {}
+        self._place_hosts()
+
+    def host_at(self, vnet: str, address: Span) -> Host | None:
+        return self._host_at.get((vnet, address))
+
+    def place_at(self, vnet: str, address: Span) -> Place | None:
+        return next((place for place in self.subnet_index.cut([address]) if place.vnet == vnet), None)
+
+    def region(self, vnet: str) -> str | None:
+        return self.design.region_of(self.design.vnets[vnet])
+
+    def is_global(self, vnet: str, peer: str) -> bool:
+        return None not in (regions := (self.region(vnet), self.region(peer))) and regions[0] != regions[1]
+
+    def gateway_vnet(self, vnet: str) -> str | None:
+        """The VNet whose gateways serve this one."""
+        if vnet in self.gateways_in:
+            return vnet
+        for peer in self.peers[vnet]:
+            offer = self.design.vnets[peer].peerings.get(vnet)
+            wish = self.design.vnets[vnet].peerings.get(peer)
+            if wish and wish.use_remote_gateways and (offer is None or offer.allow_gateway_transit):
+                return peer
+        return None
+
+    def sites_of(self, vnet: str | None) -> list[str]:
+        """The sites behind a VNet's own gateways. ExpressRoute is preferred, so it comes first."""
+        return self._sites_by_vnet.get(vnet, []) if vnet else []
+
+    def gateway_place(self, vnet: str) -> Place:
+        """A design may leave GatewaySubnet out, and it then has only the system's routes."""
+        found = next((place for place in self.places_in[vnet] if place.role == GATEWAY_SUBNET), None)
+        return found or Place(f"{vnet}/GatewaySubnet", vnet, Subnet.model_construct(), ())
+
+    @cached_property
+    def subnet_index(self) -> SpanIndex[Place]:
+        return SpanIndex((place, place.spans) for place in self.places.values())
+
+    @cached_property
+    def attachments(self) -> dict[str, list[Place]]:
+        """For each NSG, the subnets in which it judges, for the subnet or for a NIC."""
+        found: dict[str, list[Place]] = {}
+        for place in self.places.values():
+            nsgs = {place.subnet.nsg, *(self.design.nics[host.nic].nsg for host in place.hosts if host.nic)}
+            for nsg in filter(None, nsgs):
+                found.setdefault(nsg, []).append(place)
+        return found
+
+    @cached_property
+    def realms(self) -> dict[str, Spans]:
+        realms = {
+            key: merged([*spans, *(span for place in self.places_in[key] for span in place.spans)])
+            for key, spans in self.spaces.items()
+        }
+        for key, site in self.design.sites.items():
+            realm = f"{SITE}{key}"
+            prefixes = [spans_of([prefix]) for prefix in site.prefixes]
+            # A default route says where to send the rest, not that the site holds the Internet.
+            own = merged(s for p in prefixes for s in (common(p, PRIVATE) if is_default(p[0]) else p))
+            realms[realm] = without(own, self.connected_space(self.component[realm]))
+        return realms
+
+    @cached_property
+    def realm_index(self) -> SpanIndex[str]:
+        return SpanIndex(self.realms.items())
+
+    @cached_property
+    def ambiguous(self) -> frozenset[str]:
+        """The realms in which an address alone does not say where a packet is."""
+        found: set[str] = set()
+        widest: tuple[Span, str] | None = None
+        for span, realm in sorted((span, realm) for realm, spans in self.realms.items() for span in spans):
+            if widest and widest[0].overlaps(span):
+                found |= {widest[1], realm}
+            if not widest or (span.version, span.last) > (widest[0].version, widest[0].last):
+                widest = span, realm
+        return frozenset(found)
+
+    @cached_property
+    def component(self) -> dict[str, str]:
+        """For each realm, one VNet that stands for all that peerings and gateways join it to."""
+        found: dict[str, str] = {}
+        for start in self.design.vnets:
+            waiting = [start]
+            while waiting:
+                if (vnet := waiting.pop()) not in found:
+                    found[vnet] = start
+                    waiting += self.peers[vnet]
+        gateways = self.design.gateways
+        return found | {f"{SITE}{key}": found[gateways[s.gateway].vnet] for key, s in self.design.sites.items()}
+
+    def connected_space(self, component: str) -> Spans:
+        return self._connected_spaces[component]
+
+    @cached_property
+    def outside(self) -> Spans:
+        """The public addresses that no VNet or site uses."""
+        return without(PUBLIC, merged(span for spans in self.realms.values() for span in spans))
+
+    @cached_property
+    def _connected_spaces(self) -> dict[str, Spans]:
+        found: dict[str, list[Span]] = {}
+        for vnet, spans in self.spaces.items():
+            found.setdefault(self.component[vnet], []).extend(spans)
+        return {component: merged(spans) for component, spans in found.items()}
+
+    @cached_property
+    def _sites_by_vnet(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        gateways = {key: self.design.gateways[site.gateway] for key, site in self.design.sites.items()}
+        for key in sorted(gateways, key=lambda key: (gateways[key].kind != "ExpressRoute", key)):
+            found.setdefault(gateways[key].vnet, []).append(key)
+        return found
+
+    def _connected_peers(self, key: str) -> list[str]:
+        """Both halves must be there, but the half of a VNet that was not read is taken on trust."""
+        vnets = self.design.vnets
+        peers = [peer for peer in vnets[key].peerings if key in vnets[peer].peerings or vnets[peer].unknown]
+        if vnets[key].unknown:
+            peers += [other for other, vnet in vnets.items() if key in vnet.peerings and other not in peers]
+        return sorted(peers)
+
+    def _place_hosts(self) -> None:
+        design = self.design
+        for key, firewall in sorted(design.firewalls.items()):
+            self._add(Host("firewall", key, f"firewalls/{key}", self.places[firewall.subnet], spans_of([firewall.ip])))
+        for key, balancer in sorted(design.load_balancers.items()):
+            for name, frontend in balancer.frontends.items():
+                if frontend.subnet and frontend.ip:
+                    path, place = f"load_balancers/{key}/frontends/{name}", self.places[frontend.subnet]
+                    self._add(Host("frontend", key, path, place, spans_of([frontend.ip]), frontend=name))
+        for key, endpoint in sorted(design.private_endpoints.items()):
+            spans = spans_of([endpoint.ip, *endpoint.secondary_ips])
+            self._add(Host("endpoint", key, f"private_endpoints/{key}", self.places[endpoint.subnet], spans))
+        for key, nic in sorted(design.nics.items()):
+            self._add(Host("nic", key, f"nics/{key}", self.places[nic.subnet], spans_of(nic.ips), nic=key))
+
+    def _add(self, host: Host) -> None:
+        self.hosts[host.path] = host
+        host.place.hosts.append(host)
+        for span in host.spans:
+            for value in range(span.first, span.last + 1):
+                first = self._host_at.setdefault((host.place.vnet, Span(span.version, value, value)), host)
+                if first.kind == "firewall":
+                    first.nic = first.nic or host.nic
+
+
+def is_default(prefix: Span) -> bool:
+    """A default route, or one of the two halves in which appliances announce it."""
+    return prefix.prefix_length <= 1

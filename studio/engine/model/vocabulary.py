@@ -1,0 +1,136 @@
+"""What the words of a design mean, as sets of packets."""
+
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+from studio.design.addresses import Address, parse_address
+from studio.design.expand import expand_addresses
+from studio.design.tags import INTERNET, LOAD_BALANCER, VIRTUAL_NETWORK
+from studio.engine.azure import PLATFORM_TAGS, PROBE_ADDRESSES, PUBLIC
+from studio.engine.model.topology import Host, Topology
+from studio.engine.service_tags import ServiceTags
+from studio.engine.sets.packets import Doubt, Field, PacketSet, space
+from studio.engine.sets.spans import EVERY_IPV4, EVERY_IPV6, Spans, merged
+
+Words = tuple[str, ...]
+
+
+class Outlook(Protocol):
+    """How a subnet sees the words whose meaning depends on where they are used."""
+
+    @property
+    def vnet(self) -> str: ...
+
+    def virtual_network(self, side: Field) -> PacketSet: ...
+
+    def internet(self, side: Field) -> PacketSet: ...
+
+
+class Meaning(NamedTuple):
+    spans: Spans
+    symbols: tuple[Address, ...] = ()  # The words that have no fixed addresses.
+    is_local: bool = False  # It depends on the subnet.
+
+
+class Vocabulary:
+    def __init__(self, topology: Topology, tags: ServiceTags | None) -> None:
+        self.topology, self.design, self.tags = topology, topology.design, tags
+        self._meanings: dict[Words, Meaning] = {}
+        self._sets: dict[tuple[Words, Field], PacketSet] = {}
+
+    def meaning(self, words: Words) -> Meaning:
+        if (known := self._meanings.get(words)) is None:
+            known = self._meanings[words] = self._read(words)
+        return known
+
+    def packets(self, words: Words, side: Field, outlook: Outlook | None = None) -> PacketSet:
+        """Without an outlook, `VirtualNetwork` is any set of addresses."""
+        if (known := self._sets.get((words, side))) is not None:
+            return known
+        meaning = self.meaning(words)
+        found = space().addresses(side, meaning.spans)
+        for symbol in meaning.symbols:
+            found |= self._symbol(symbol, side, outlook)
+        if not meaning.is_local:
+            self._sets[words, side] = found
+        return found
+
+    def tag_spans(self, tag: str) -> Spans | None:
+        """None where the addresses are not known."""
+        if tag == LOAD_BALANCER:
+            return PROBE_ADDRESSES
+        return PLATFORM_TAGS.get(tag) or (self.tags.spans(tag) if self.tags else None)
+
+    def tag(self, tag: str, side: Field) -> PacketSet:
+        """A tag with no known addresses is some part of the Internet, and a regional one some part of its parent."""
+        if (spans := self.tag_spans(tag)) is not None:
+            return space().addresses(side, spans)
+        parent, dot, _ = tag.partition(".")
+        return (self.tag(parent, side) if dot else self.outside(side)) & space().doubt(Doubt("tag", tag, side))
+
+    def outside(self, side: Field) -> PacketSet:
+        return self._outside[side]
+
+    def members(self, asg: str) -> list[Host]:
+        return self._members.get(asg, [])
+
+    @cached_property
+    def _outside(self) -> dict[Field, PacketSet]:
+        return {side: space().addresses(side, self.topology.outside) for side in (Field.SOURCE, Field.DESTINATION)}
+
+    @cached_property
+    def _members(self) -> dict[str, list[Host]]:
+        found: dict[str, list[Host]] = {}
+        for section in ("nics", "private_endpoints"):
+            for key, member in getattr(self.design, section).items():
+                for asg in member.asgs:
+                    found.setdefault(asg, []).append(self.topology.hosts[f"{section}/{key}"])
+        return found
+
+    def _read(self, words: Words) -> Meaning:
+        addresses = [parse_address(word) for word in words]
+        if all(address.span for address in addresses):
+            return Meaning(merged(address.span for address in addresses if address.span))
+        spans, symbols = [], []
+        for address in expand_addresses(self.design, words):
+            if address.kind == "any":
+                return Meaning((EVERY_IPV4, EVERY_IPV6))
+            if address.span:
+                spans.append(address.span)
+            elif address.kind == "tag" and (known := self.tag_spans(address.name)) is not None:
+                spans += known
+            else:
+                symbols.append(address)
+        is_local = any(s.kind == "asg" or s.name in (VIRTUAL_NETWORK, INTERNET) for s in symbols)
+        return Meaning(merged(spans), tuple(symbols), is_local)
+
+    def _symbol(self, symbol: Address, side: Field, outlook: Outlook | None) -> PacketSet:
+        sets = space()
+        if symbol.kind == "asg":
+            return self._asg(symbol.name, side, outlook)
+        if symbol.kind == "fqdn":
+            return self.outside(side) & unread(f"the address of {symbol.name}", side)
+        if symbol.name == VIRTUAL_NETWORK:
+            return outlook.virtual_network(side) if outlook else unread(VIRTUAL_NETWORK, side)
+        if symbol.name == INTERNET:
+            return outlook.internet(side) if outlook else sets.addresses(side, PUBLIC)
+        return self.tag(symbol.name, side)
+
+    def _asg(self, asg: str, side: Field, outlook: Outlook | None) -> PacketSet:
+        members = self.members(asg)
+        if outlook:
+            # An unconnected VNet may reuse a member's address.
+            component = self.topology.component
+            members = [host for host in members if component[host.place.vnet] == component[outlook.vnet]]
+        known = space().addresses(side, merged(span for host in members for span in host.spans))
+        if not self.design.asgs[asg].unknown:
+            return known
+        spaces = self.topology.spaces
+        vnets = {host.place.vnet for host in self.members(asg)} or spaces
+        possible = space().addresses(side, merged(span for vnet in vnets for span in spaces[vnet]))
+        return known | (possible & unread(f"asgs/{asg}", side))
+
+
+def unread(what: str, side: Field | None = None) -> PacketSet:
+    """The packets for which something that was not read is so."""
+    return space().doubt(Doubt("unread", what, side))

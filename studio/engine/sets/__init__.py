@@ -1,0 +1,1 @@
+"""Exact sets of packets, and the ways to build and read them."""

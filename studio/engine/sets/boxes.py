@@ -1,0 +1,239 @@
+"""Reads a set back as boxes: lists of values of which every combination is in the set."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from oxidd.bcdd import BCDDFunction
+
+from studio.design.addresses import LAST_PORT, Span
+from studio.engine.budget import check_budget
+from studio.engine.sets.codes import IPV4_BITS, IPV6_BITS, LETTER_BITS, LETTERS, Interval, ipv4_spans
+from studio.engine.sets.packets import FIRST_DOUBT, PROTOCOLS, Doubt, Field, PacketSet, space
+from studio.engine.sets.spans import Spans, merged
+
+EVERY_PORT = ((0, LAST_PORT),)
+NO_HOST = ""
+ANY_HOST = "*"
+
+
+class Names(NamedTuple):
+    """What one end must be, and must not be, where that is known only by name."""
+
+    any_of: tuple[str, ...] = ()
+    all_of: tuple[str, ...] = ()
+    none_of: tuple[str, ...] = ()
+
+
+class Service(NamedTuple):
+    """Everything about a box but its addresses."""
+
+    protocols: tuple[str, ...]
+    ports: tuple[Interval, ...]
+    source_ports: tuple[Interval, ...]
+    source_names: Names
+    destination_names: Names
+
+
+class RawBox(NamedTuple):
+    sources: Spans
+    destinations: Spans
+    service: Service
+
+
+def branches(node: BCDDFunction, first: int, width: int) -> dict[BCDDFunction, list[Interval]]:
+    """The values of one field, grouped by what the set says of the fields after it."""
+    found: dict[BCDDFunction, list[Interval]] = {}
+    end = first + width
+    nothing = space().nothing.node
+    waiting = [(node, first, 0)]
+    while waiting:
+        node, level, low = waiting.pop()
+        own = node.node_level()
+        if own is None or own >= end:
+            high = low + (1 << end - level) - 1
+            if (intervals := found.get(node)) is None:
+                found[node] = [(low, high)]
+            elif intervals[-1][1] + 1 == low:
+                intervals[-1] = (intervals[-1][0], high)
+            else:
+                intervals.append((low, high))
+            continue
+        when_set, when_clear = (node.cofactors() if own == level else None) or (node, node)
+        level += 1
+        if when_set != nothing:
+            waiting.append((when_set, level, low | 1 << end - level))
+        if when_clear != nothing:
+            waiting.append((when_clear, level, low))
+    found.pop(nothing, None)
+    return found
+
+
+def address_branches(node: BCDDFunction, side: Field, version: int) -> Iterator[tuple[Spans, BCDDFunction]]:
+    for rest, codes in branches(node, side.first, IPV4_BITS if version == 4 else IPV6_BITS).items():
+        yield (ipv4_spans(codes) if version == 4 else tuple(Span(6, *code) for code in codes)), rest
+
+
+def by_family(packets: PacketSet) -> Iterator[tuple[int, BCDDFunction]]:
+    for rest, families in branches(packets.node, Field.FAMILY.first, 1).items():
+        for family in range(families[0][0], families[0][1] + 1):
+            yield (6 if family else 4), rest
+
+
+def addresses_in(packets: PacketSet, side: Field) -> Spans:
+    """The addresses that occur on one side."""
+    sets = space()
+    others = sets.hidden(*(field for field in Field if field not in (side, Field.FAMILY)), "tag", "unread", "choice")
+    families = sorted(by_family(packets.for_some(others)), key=lambda pair: pair[0])
+    return tuple(s for version, node in families for spans, _ in address_branches(node, side, version) for s in spans)
+
+
+def host_patterns(node: BCDDFunction) -> list[tuple[str, BCDDFunction]]:
+    """Patterns, each with what holds for the hosts that match it and no longer pattern of the list."""
+    found = []
+    nothing = space().nothing.node
+    waiting: list[tuple[str, BCDDFunction, BCDDFunction | None]] = [("", node, None)]
+    while waiting:
+        suffix, node, inherited = waiting.pop()
+        groups = branches(node, Field.HOST.first + len(suffix) * LETTER_BITS, LETTER_BITS)
+        after = {n: rest for rest, ranges in groups.items() for low, high in ranges for n in range(low, high + 1)}
+        # No letter has the highest code, so it leads to what holds for all other hosts with this ending.
+        usual = after.get((1 << LETTER_BITS) - 1, nothing)
+        if usual != inherited:
+            found.append((f"*{suffix}", usual))
+        for code, letter in reversed(list(enumerate(LETTERS))):
+            if (rest := after.get(code, nothing)) == usual:
+                continue
+            if code:
+                waiting.append((letter + suffix, rest, usual))
+            else:
+                found.append((suffix, rest))
+    return found
+
+
+def _hosts(node: BCDDFunction) -> Iterator[tuple[Names, BCDDFunction]]:
+    level = node.node_level()
+    if level is None or level >= FIRST_DOUBT:
+        yield Names(), node
+        return
+    values = dict(host_patterns(node))
+    values.setdefault(NO_HOST, values[ANY_HOST])
+    inner: dict[str, list[str]] = {pattern: [] for pattern in values}
+    for pattern in values.keys() - {NO_HOST, ANY_HOST}:
+        name = pattern.removeprefix("*")
+        wider = (f"*{name[start:]}" for start in range(len(name) + 1))
+        inner[next(other for other in wider if other != pattern and other in values)].append(f"fqdn:{pattern}")
+    whole: dict[BCDDFunction, list[str]] = {}
+    for pattern, rest in values.items():
+        if not rest.satisfiable() or (pattern == NO_HOST and rest == values[ANY_HOST]):
+            continue
+        if pattern in (NO_HOST, ANY_HOST) and rest == values[NO_HOST]:
+            yield Names(none_of=tuple(sorted(inner[pattern]))), rest
+        elif inner[pattern]:
+            yield Names((f"fqdn:{pattern}",), none_of=tuple(sorted(inner[pattern]))), rest
+        else:
+            whole.setdefault(rest, []).append(f"fqdn:{pattern}")
+    for rest, hosts in whole.items():
+        yield Names(tuple(sorted(hosts))), rest
+
+
+def doubts_in(node: BCDDFunction) -> list[Doubt]:
+    seen, waiting = set(), [node]
+    while waiting:
+        if (node := waiting.pop()) not in seen and (children := node.cofactors()):
+            seen.add(node)
+            waiting += children
+    levels = {level for node in seen if (level := node.node_level() or 0) >= FIRST_DOUBT}
+    return sorted((space().doubts[level - FIRST_DOUBT] for level in levels), key=lambda d: (d.name, str(d.side)))
+
+
+def _tag_conditions(node: BCDDFunction) -> Iterator[dict[Doubt, bool]]:
+    """Conditions, each as short as it can be, of which the set needs one. They may overlap."""
+    sets = space()
+    doubts = doubts_in(node)
+    parents = {doubt: doubt._replace(name=doubt.name.partition(".")[0]) for doubt in doubts if "." in doubt.name}
+    impossible = sets.union(sets.doubt(part) - sets.doubt(parent) for part, parent in parents.items())
+    widest = PacketSet(node) | impossible
+
+    def holding(condition: dict[Doubt, bool]) -> PacketSet:
+        return ~sets.union(~sets.doubt(doubt) if value else sets.doubt(doubt) for doubt, value in condition.items())
+
+    left = PacketSet(node) - impossible
+    while left:
+        check_budget()
+        condition, point = {}, left
+        for doubt in doubts:
+            condition[doubt] = not (outside := point - sets.doubt(doubt))
+            point = outside or point
+        for doubt in sorted(doubts, key=condition.__getitem__):
+            if holding(shorter := {other: value for other, value in condition.items() if other != doubt}) <= widest:
+                condition = shorter
+        yield condition
+        left -= holding(condition)
+
+
+def _names(node: BCDDFunction) -> Iterator[tuple[Names, Names]]:
+    for hosts, rest in _hosts(node):
+        alike: dict[tuple[Names, tuple[str, ...], tuple[str, ...], bool], list[str]] = {}
+        for condition in _tag_conditions(rest):
+            source, destination = (
+                [
+                    tuple(d.name for d, value in condition.items() if d.side is side and value is wanted)
+                    for wanted in (True, False)
+                ]
+                for side in (Field.SOURCE, Field.DESTINATION)
+            )
+            any_of, all_of = (
+                (hosts.any_of, destination[0]) if hosts.any_of else (destination[0][:1], destination[0][1:])
+            )
+            key = (Names(source[0][:1], source[0][1:], source[1]), all_of, destination[1] + hosts.none_of, not any_of)
+            alike.setdefault(key, []).extend(any_of)
+        for (source_names, all_of, none_of, _), members in alike.items():
+            yield source_names, Names(tuple(sorted(set(members))), all_of, none_of)
+
+
+class BoxReader:
+    """Remembers what it has read, since the sets of one answer share most of their parts."""
+
+    def __init__(self) -> None:
+        self._services: dict[BCDDFunction, list[Service]] = {}
+        self._names: dict[BCDDFunction, list[tuple[Names, Names]]] = {}
+
+    def rectangles(self, packets: PacketSet) -> Iterator[tuple[Spans, list[tuple[Spans, BCDDFunction]]]]:
+        """Sources, and for each the destinations, with what `services` reads."""
+        for version, node in by_family(packets):
+            for sources, rest in address_branches(node, Field.SOURCE, version):
+                check_budget()
+                yield sources, list(address_branches(rest, Field.DESTINATION, version))
+
+    def boxes(self, packets: PacketSet) -> list[RawBox]:
+        alike: dict[tuple[Spans, Service], list[Span]] = {}
+        for sources, row in self.rectangles(packets):
+            by_service: dict[Service, list[Span]] = {}
+            for destinations, rest in row:
+                for service in self.services(rest):
+                    by_service.setdefault(service, []).extend(destinations)
+            for service, spans in by_service.items():
+                alike.setdefault((merged(spans), service), []).extend(sources)
+        return [RawBox(merged(sources), destinations, service) for (destinations, service), sources in alike.items()]
+
+    def services(self, node: BCDDFunction) -> list[Service]:
+        if node not in self._services:
+            check_budget()
+            alike: dict[tuple[tuple[Interval, ...], tuple[Interval, ...], Names, Names], set[str]] = {}
+            for after_protocol, codes in _values(node, Field.PROTOCOL):
+                protocols = {PROTOCOLS[min(n, len(PROTOCOLS) - 1)] for low, high in codes for n in range(low, high + 1)}
+                for after_port, ports in _values(after_protocol, Field.PORT):
+                    for rest, source_ports in _values(after_port, Field.SOURCE_PORT):
+                        if rest not in self._names:
+                            self._names[rest] = list(_names(rest))
+                        for names in self._names[rest]:
+                            alike.setdefault((ports, source_ports, *names), set()).update(protocols)
+            self._services[node] = [
+                Service(tuple(name for name in PROTOCOLS if name in protocols), *rest)
+                for rest, protocols in alike.items()
+            ]
+        return self._services[node]
+
+
+def _values(node: BCDDFunction, field: Field) -> list[tuple[BCDDFunction, tuple[Interval, ...]]]:
+    return [(rest, tuple(intervals)) for rest, intervals in branches(node, field.first, field.width).items()]

@@ -1,0 +1,96 @@
+"""Picks one packet of a set, the one that a person would have thought of."""
+
+from dataclasses import dataclass
+
+from studio.design.addresses import Span, parse_span
+from studio.engine.sets.boxes import NO_HOST, addresses_in, branches, doubts_in, host_patterns
+from studio.engine.sets.packets import PROTOCOLS, WITH_PORTS, Field, PacketSet, space
+from studio.engine.sets.spans import first_address
+
+USUAL_SOURCE_PORT = 49152
+_USUAL_PORTS = (443, 22, 3389, 80)
+# Addresses set aside for documentation, so that an example names nobody's server.
+SOMEWHERE_PUBLIC = (parse_span("203.0.113.10"), parse_span("2001:db8:ffff::10"))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One packet, in one of the ways that its doubts may fall."""
+
+    packets: PacketSet
+    source: Span
+    destination: Span
+    protocol: str
+    port: int | None
+    source_port: int | None
+    host: str
+    source_tags: tuple[str, ...]
+    destination_tags: tuple[str, ...]
+
+
+def pick(packets: PacketSet) -> Sample:
+    """The set must not be empty."""
+    sets = space()
+    packets = packets - sets.ipv6 or packets
+    packets = packets & sets.host(NO_HOST) or packets
+    packets, code = _number(packets, Field.PROTOCOL, ())
+    protocol = PROTOCOLS[min(code, len(PROTOCOLS) - 1)]
+    packets, source_port = _number(packets, Field.SOURCE_PORT, (USUAL_SOURCE_PORT,))
+    packets, port = _number(packets, Field.PORT, _USUAL_PORTS)
+    packets, source = _address(packets, Field.SOURCE, None)
+    packets, destination = _address(packets, Field.DESTINATION, source)
+    packets, host = _host(packets)
+    packets = plainest(packets)
+    tags = [doubt for doubt in doubts_in(packets.node) if doubt.kind == "tag" and packets <= sets.doubt(doubt)]
+    source_tags, destination_tags = (
+        tuple(tag.name for tag in reversed(tags) if tag.side is side) for side in (Field.SOURCE, Field.DESTINATION)
+    )
+    ports = (port, source_port) if protocol in WITH_PORTS else (None, None)
+    return Sample(packets, source, destination, protocol, *ports, host, source_tags, destination_tags)
+
+
+def plainest(packets: PacketSet) -> PacketSet:
+    """Settles every doubt, as not so wherever the set allows that."""
+    sets = space()
+    for doubt in sorted(sets.doubts, key=lambda doubt: (doubt.kind, doubt.name, str(doubt.side))):
+        packets = packets - sets.doubt(doubt) or packets
+    return packets
+
+
+def _only(packets: PacketSet, field: Field) -> PacketSet:
+    return packets.for_some(
+        space().hidden(*(other for other in Field if other is not field), "tag", "unread", "choice")
+    )
+
+
+def _number(packets: PacketSet, field: Field, usual: tuple[int, ...]) -> tuple[PacketSet, int]:
+    (intervals,) = branches(_only(packets, field).node, field.first, field.width).values()
+    wanted = (*usual, 1 if usual else 0)
+    value = next(
+        (n for n in wanted if any(low <= n <= high for low, high in intervals)),
+        intervals[-1][0] if intervals[0] == (0, 0) else intervals[0][0],
+    )
+    return packets & space().numbers(field, [(value, value)]), value
+
+
+def _address(packets: PacketSet, side: Field, other_end: Span | None) -> tuple[PacketSet, Span]:
+    spans = addresses_in(packets, side)
+    candidates = [address for address in SOMEWHERE_PUBLIC if any(span.contains(address) for span in spans)]
+    for span in spans[:2]:
+        candidates += [Span(span.version, n, n) for n in range(span.first, min(span.first + 5, span.last + 1))]
+    liked = (address for address in candidates if address != other_end and address.first & 255)
+    address = next(liked, first_address(spans[0]))
+    return packets & space().address(side, address), address
+
+
+def _host(packets: PacketSet) -> tuple[PacketSet, str]:
+    patterns = [pattern for pattern, rest in host_patterns(_only(packets, Field.HOST).node) if rest.satisfiable()]
+    fillers = ("www", *(f"host{number}" for number in range(len(patterns) + 2)))
+    hosts = (
+        ("example.com" if pattern == "*" else pattern).replace("*", filler)[-255:]
+        for filler in fillers
+        for pattern in sorted(patterns, key=lambda pattern: ("*" in pattern, pattern))
+    )
+    every_other = (f"{filler}.invalid" for filler in fillers)
+    host = next(host for names in ((NO_HOST,), hosts, every_other) for host in names if packets & space().host(host))
+    return packets & space().host(host), host

@@ -1,0 +1,243 @@
+"""Sets of packets, as binary decision diagrams. Only this package knows that."""
+
+import os
+from collections.abc import Iterable, Sequence
+from enum import Enum
+from functools import cache, lru_cache
+from typing import Literal, NamedTuple
+
+from oxidd.bcdd import BCDDFunction, BCDDManager
+from oxidd.util import BooleanOperator
+
+from studio.design.addresses import ANY, LAST_PORT, Span, parse_ports
+from studio.engine.budget import check_budget
+from studio.engine.sets.codes import (
+    HOST_BITS,
+    IPV4_BITS,
+    IPV6_BITS,
+    LETTER_BITS,
+    Interval,
+    host_letters,
+    ipv4_codes,
+    joined,
+)
+from studio.engine.sets.spans import Spans
+
+MOST_NODES = 28_000_000  # About 1.4 GB.
+PROTOCOLS = ("Tcp", "Udp", "Icmp", "Esp", "Ah", "Other")
+WITH_PORTS = PROTOCOLS[:2]
+EVERY = (ANY,)
+
+
+class Field(Enum):
+    """A part of a packet, as its first bit and its width. Addresses come first, which keeps large estates small."""
+
+    FAMILY = (0, 1)
+    SOURCE = (1, IPV6_BITS)
+    DESTINATION = (129, IPV6_BITS)
+    PROTOCOL = (257, 3)
+    PORT = (260, 16)
+    SOURCE_PORT = (276, 16)
+    HOST = (292, HOST_BITS)
+
+    __hash__ = object.__hash__
+
+    def __init__(self, first: int, width: int) -> None:
+        self.first, self.width = first, width
+
+
+FIRST_DOUBT = Field.HOST.first + Field.HOST.width
+DoubtKind = Literal["tag", "unread", "choice"]
+
+
+class Doubt(NamedTuple):
+    """Something that is either so or not, and that the design does not tell us.
+
+    Whether an address is in a service tag; whether a partly read rule matches; which back end a balancer picks.
+    """
+
+    kind: DoubtKind
+    name: str
+    side: Field | None = None
+
+
+class PacketSet:
+    """Immutable. Sets are equal when they hold the same packets, however they were made."""
+
+    __slots__ = ("node",)
+
+    def __init__(self, node: BCDDFunction) -> None:
+        self.node = node
+
+    def __and__(self, other: "PacketSet") -> "PacketSet":
+        return PacketSet(self.node & other.node)
+
+    def __or__(self, other: "PacketSet") -> "PacketSet":
+        return PacketSet(self.node | other.node)
+
+    def __xor__(self, other: "PacketSet") -> "PacketSet":
+        return PacketSet(self.node ^ other.node)
+
+    def __sub__(self, other: "PacketSet") -> "PacketSet":
+        return PacketSet(other.node.imp_strict(self.node))
+
+    def __invert__(self) -> "PacketSet":
+        return PacketSet(~self.node)
+
+    def __le__(self, other: "PacketSet") -> bool:
+        return self.node.imp(other.node).valid()
+
+    def __bool__(self) -> bool:
+        return self.node.satisfiable()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PacketSet) and self.node == other.node
+
+    def __hash__(self) -> int:
+        return hash(self.node)
+
+    def choose(self, inside: "PacketSet", outside: "PacketSet") -> "PacketSet":
+        """`inside` within this set, and `outside` beyond it."""
+        return PacketSet(self.node.ite(inside.node, outside.node))
+
+    def for_some(self, hidden: "PacketSet") -> "PacketSet":
+        """The packets that are in the set for some value of what `Space.hidden` names."""
+        return PacketSet(self.node.exists(hidden.node))
+
+    def for_every(self, hidden: "PacketSet") -> "PacketSet":
+        return PacketSet(self.node.forall(hidden.node))
+
+    def given(self, value: "PacketSet", hidden: "PacketSet") -> "PacketSet":
+        """The packets that would be in the set if the hidden field had this value."""
+        return PacketSet(self.node.apply_exists(BooleanOperator.AND, value.node, hidden.node))
+
+
+class Space:
+    """Builds sets. All sets of a process share one, so that those of two designs can be compared."""
+
+    def __init__(self) -> None:
+        self._manager = BCDDManager(MOST_NODES, 1 << 20, 1)
+        self._manager.add_vars(FIRST_DOUBT)
+        self.everything = PacketSet(self._manager.true())
+        self.nothing = PacketSet(self._manager.false())
+        self.ipv6 = PacketSet(self._manager.var(Field.FAMILY.first))
+        self.doubts: list[Doubt] = []
+        self._doubt_sets: dict[Doubt, PacketSet] = {}
+        self._bits = lru_cache(1 << 16)(self._bits_are)
+        self._between = lru_cache(1 << 16)(self._bits_between)
+        self._hidden = lru_cache(64)(self._hidden_bits)
+        self.addresses = lru_cache(1 << 16)(self._addresses)
+        self.service = lru_cache(1 << 14)(self._service)
+        self.host = lru_cache(1 << 14)(self._host)
+
+    def union(self, sets: Iterable[PacketSet]) -> PacketSet:
+        """In pairs, since adding each to a running total copies the total again and again."""
+        nodes = [packets.node for packets in sets]
+        while len(nodes) > 1:
+            if len(nodes) > 16:
+                check_budget()
+            nodes = [*map(BCDDFunction.__or__, nodes[::2], nodes[1::2]), *nodes[len(nodes) & ~1 :]]
+        return PacketSet(nodes[0]) if nodes else self.nothing
+
+    def family(self, version: int) -> PacketSet:
+        return self.ipv6 if version == 6 else ~self.ipv6
+
+    def numbers(self, field: Field, intervals: Iterable[Interval]) -> PacketSet:
+        return PacketSet(self._any_of(field.first, field.width, joined(intervals)))
+
+    def protocols(self, names: Iterable[str]) -> PacketSet:
+        indexes = (PROTOCOLS.index(name) for each in names for name in (PROTOCOLS if each == ANY else (each,)))
+        return self.numbers(Field.PROTOCOL, ((index, 7 if PROTOCOLS[index] == "Other" else index) for index in indexes))
+
+    def doubt(self, doubt: Doubt) -> PacketSet:
+        """The packets for which it is so."""
+        if doubt not in self._doubt_sets:
+            self.doubts.append(doubt)
+            self._doubt_sets[doubt] = PacketSet(self._manager.var(self._manager.add_vars(1)[0]))
+        return self._doubt_sets[doubt]
+
+    def choices(self, name: str, count: int) -> list[PacketSet]:
+        """Divides everything into so many sets, by a choice that Azure makes."""
+        options = [self.everything]
+        while len(options) < count:
+            bit = self.doubt(Doubt("choice", f"{name}#{len(options)}"))
+            more = min(len(options), count - len(options))
+            options = [*(o - bit for o in options[:more]), *options[more:], *(o & bit for o in options[:more])]
+        return options[:count]
+
+    def hidden(self, *parts: Field | DoubtKind) -> PacketSet:
+        """Names fields and kinds of doubt, for `for_some` and `for_every`. Later doubts are not among them."""
+        return self._hidden(parts, len(self.doubts) if any(isinstance(part, str) for part in parts) else 0)
+
+    def _hidden_bits(self, parts: tuple[Field | DoubtKind, ...], doubts: int) -> PacketSet:
+        levels = [level for f in parts if isinstance(f, Field) for level in range(f.first, f.first + f.width)]
+        levels += [FIRST_DOUBT + index for index, doubt in enumerate(self.doubts[:doubts]) if doubt.kind in parts]
+        node = self.everything.node
+        for level in sorted(levels, reverse=True):
+            node &= self._manager.var(level)
+        return PacketSet(node)
+
+    def _addresses(self, side: Field, spans: Spans) -> PacketSet:
+        ipv4 = joined(code for span in spans if span.version == 4 for code in ipv4_codes(span))
+        ipv6 = [(span.first, span.last) for span in spans if span.version == 6]
+        return PacketSet(
+            self.ipv6.node.ite(self._any_of(side.first, IPV6_BITS, ipv6), self._any_of(side.first, IPV4_BITS, ipv4))
+        )
+
+    def address(self, side: Field, address: Span) -> PacketSet:
+        return self.addresses(side, (address,))
+
+    def _service(
+        self, protocols: tuple[str, ...], ports: tuple[str, ...] = EVERY, source_ports: tuple[str, ...] = EVERY
+    ) -> PacketSet:
+        """Only TCP and UDP have ports. Protocol Any with some ports means those two."""
+        found = self.protocols(protocols)
+        with_ports = self.everything
+        for field, texts in ((Field.SOURCE_PORT, source_ports), (Field.PORT, ports)):
+            if (intervals := joined(map(parse_ports, texts))) != [(0, LAST_PORT)]:
+                with_ports &= self.numbers(field, intervals)
+        if with_ports == self.everything:
+            return found
+        portless = self.protocols(name for name in protocols if name != ANY)
+        return self.protocols(WITH_PORTS).choose(found & with_ports, portless)
+
+    def _host(self, pattern: str) -> PacketSet:
+        node = self.everything.node
+        for index, letter in reversed(list(enumerate(host_letters(pattern)))):
+            node &= self._bits(Field.HOST.first + index * LETTER_BITS, LETTER_BITS, letter)
+        return PacketSet(node)
+
+    def _bits_are(self, level: int, width: int, value: int) -> BCDDFunction:
+        node = self.everything.node
+        for bit in range(width):
+            literal = self._manager.var if value >> bit & 1 else self._manager.not_var
+            node &= literal(level + width - 1 - bit)
+        return node
+
+    def _bits_between(self, level: int, width: int, first: int, last: int) -> BCDDFunction:
+        if last - first + 1 == 1 << width:
+            return self.everything.node
+        if shared := min(width - (first ^ last).bit_length(), 8):
+            rest = width - shared
+            mask = (1 << rest) - 1
+            return self._bits(level, shared, first >> rest) & self._between(
+                level + shared, rest, first & mask, last & mask
+            )
+        half = 1 << width - 1
+        return self._manager.var(level).ite(
+            self._between(level + 1, width - 1, 0, last - half), self._between(level + 1, width - 1, first, half - 1)
+        )
+
+    def _any_of(self, level: int, width: int, intervals: Sequence[Interval]) -> BCDDFunction:
+        nodes = (PacketSet(self._between(level, width, first, last)) for first, last in intervals)
+        return self.union(nodes).node
+
+
+@cache
+def space() -> Space:
+    return Space()
+
+
+# A forked child lacks the thread that frees nodes, so it starts afresh.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=space.cache_clear)
