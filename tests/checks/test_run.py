@@ -1,0 +1,77 @@
+from datetime import date
+
+import pytest
+
+from studio.checks import Severity, check_design, quick_check
+from studio.design import Source, edited, parse_design
+from tests.checks.designs import allow, plain, rules
+
+TODAY = date(2030, 6, 1)
+CLASH = rules("web", a=allow(source="10.1.1.4", ports=1), b=allow(source="10.1.1.4", ports=2))
+SPARE = {"nsgs/spare": {}}
+
+
+def waiver(check="priority-conflict", resource="nsgs/web/rules/b", expires=TODAY):
+    return {"waivers": [{"check": check, "resource": resource, "reason": "Agreed", "expires": expires}]}
+
+
+def run(changes, baseline=None):
+    earlier = None if baseline is None else run(baseline).fingerprints
+    return check_design(edited(plain(), changes), baseline=earlier, today=TODAY)
+
+
+def summary(report):
+    return {finding.check: finding.waived for finding in report.findings}
+
+
+WAIVERS = {
+    "on its last day": (waiver(), {"priority-conflict": True}),
+    "at a parent": (waiver(resource="nsgs/web"), {"priority-conflict": True}),
+    "expired": (waiver(expires=date(2030, 5, 31)), {"priority-conflict": False, "waiver-expired": False}),
+    "at a name's prefix": (waiver(resource="nsgs/we"), {"priority-conflict": False, "waiver-unused": False}),
+    "for another check": (waiver("invalid-name"), {"priority-conflict": False, "waiver-unused": False}),
+}
+
+
+@pytest.mark.parametrize(("changes", "expected"), WAIVERS.values(), ids=list(WAIVERS))
+def test_a_waiver_covers_one_check_at_one_place_until_a_date(changes, expected):
+    report = run(CLASH | changes)
+    assert summary(report) == expected
+    assert report.outcome() == ("passed" if expected["priority-conflict"] else "failed")
+
+
+def test_a_misspelt_waiver_gets_a_suggestion():
+    (finding,) = run(waiver("priority-conflicts")).findings
+    assert "Did you mean 'priority-conflict'?" in finding.message
+
+
+def test_an_included_rule_is_waived_by_either_of_its_paths():
+    included = {"rule_sets/base": {"rules": [allow(1, name="a", ports=443)]}, "nsgs/web/rule_sets": "base"}
+    for path in ("nsgs/web/rules/a", "rule_sets/base/rules/a"):
+        assert summary(run(included | waiver("priority-out-of-range", path))) == {"priority-out-of-range": True}
+
+
+def test_only_what_the_baseline_lacks_can_fail():
+    report = run(CLASH | SPARE, baseline=CLASH)
+    assert [finding.check for finding in report.counted] == ["nsg-unattached"]
+    assert (report.outcome(), report.outcome(Severity.WARNING)) == ("passed", "failed")
+
+
+def test_what_azure_would_refuse_blocks_a_merge_even_in_the_baseline():
+    assert [finding.check for finding in run(CLASH, baseline=CLASH).blocking] == ["priority-conflict"]
+    assert run(CLASH | waiver(), baseline=CLASH).blocking == []
+
+
+def test_dropping_a_waiver_makes_its_finding_new():
+    assert run(CLASH, baseline=CLASH | waiver()).outcome() == "failed"
+
+
+def test_a_cured_finding_is_counted():
+    assert run({}, baseline=SPARE).cured == (run(SPARE).findings[0].fingerprint,)
+
+
+def test_findings_have_their_file_and_line():
+    text = "format: 1\nnsgs:\n  web:\n    rules:\n      - {name: a, priority: 1, direction: Inbound, access: Deny}\n"
+    report = quick_check(parse_design(text), source=Source("shop.yaml", text))
+    lines = {finding.check: (finding.file, finding.line) for finding in report.findings}
+    assert lines == {"priority-out-of-range": ("shop.yaml", 5), "nsg-unattached": ("shop.yaml", 3)}
