@@ -24,17 +24,17 @@ def _asker(run: Run, action: Action) -> Actor:
 
 
 def _import(run: Run, outcome: Outcome) -> None:
-    report = {key: run.result[key] for key in ("read", "skipped")}
+    report = {key: outcome.result[key] for key in ("read", "skipped")}
     change = finish_import(run, _asker(run, Action.EDIT), outcome.designs["revision"], report)
-    run.result["change"] = run.summary["change"] = change.number
+    outcome.result["change"] = run.summary["change"] = change.number
 
 
 def _snapshot(run: Run, outcome: Outcome) -> None:
-    revision = run.project.revisions.get(hash=run.result["revision"])
-    report = {key: run.result[key] for key in ("read", "skipped")}
+    revision = run.project.revisions.get(hash=outcome.result["revision"])
+    report = {key: outcome.result[key] for key in ("read", "skipped")}
     actor = _asker(run, Action.EDIT)
-    snapshot = add_snapshot(run.project, revision, actor=actor, sources=run.result["files"], report=report)
-    run.result["snapshot"] = run.summary["snapshot"] = str(snapshot.pk)
+    snapshot = add_snapshot(run.project, revision, actor=actor, sources=outcome.result["files"], report=report)
+    outcome.result["snapshot"] = run.summary["snapshot"] = str(snapshot.pk)
 
 
 def _service_tags(run: Run, outcome: Outcome) -> None:
@@ -42,9 +42,11 @@ def _service_tags(run: Run, outcome: Outcome) -> None:
     if project.service_tags and project.service_tags.blob == digest:
         return
     store_blobs(project, {digest: outcome.text})
-    project.service_tags = ServiceTagData.objects.create(project=project, label=run.result["label"][:200], blob=digest)
+    project.service_tags = ServiceTagData.objects.create(
+        project=project, label=outcome.result["label"][:200], blob=digest
+    )
     project.save(update_fields=["service_tags"])
-    audit.record("service_tags.replaced", actor=actor, project=project, label=run.result["label"], digest=digest)
+    audit.record("service_tags.replaced", actor=actor, project=project, label=outcome.result["label"], digest=digest)
     queue_run(project, "check", actor=None, revision=project.head)
     send_on_commit("catch_up", project.pk, queue="quick")
 

@@ -45,7 +45,7 @@ def embedded_workers() -> Iterator[None]:
         yield
     finally:
         execution.stopping.set()
-        state.should_stop = 0
+        state.should_stop = 0  # type: ignore[assignment]  # It is the workers' exit status.
         for thread in threads:
             thread.join(30)
         supervisor.stop_children()

@@ -10,7 +10,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Collection
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 from uuid import UUID
 
@@ -135,9 +135,10 @@ def _succeed(run: Run, outcome: Outcome) -> None:
         run.project = lock_project(run.project_id)
     if not _held(run).select_for_update().exists():
         return
-    run.result, run.summary = _storable(outcome.result), _storable(outcome.summary)
+    outcome = replace(outcome, result=_storable(outcome.result))
+    run.result, run.summary = outcome.result, _storable(outcome.summary)
     for key, design in outcome.designs.items():
-        run.result[key] = store_revision(run.project, design, parent=run.revision, author=run.requested_by).hash
+        outcome.result[key] = store_revision(run.project, design, parent=run.revision, author=run.requested_by).hash
     if outcome.file:
         RunFile.objects.create(run=run, **vars(outcome.file))
     if run.kind in EFFECTS:

@@ -101,7 +101,8 @@ class Child:
         """With the programs that it started, such as Bicep."""
         with suppress(psutil.Error):
             if self.process.poll() is None:
-                return [(own := psutil.Process(self.process.pid)), *own.children(recursive=True)]
+                own = psutil.Process(self.process.pid)
+                return [own, *own.children(recursive=True)]
         return []
 
     def _send(self, message: object) -> None:

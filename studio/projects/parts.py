@@ -74,7 +74,8 @@ def pack(design: Design, parent: Packed | None) -> tuple[Packed, str, dict[str, 
     with collector_paused():
         data, canonical = to_data(fresh), canonical_data(fresh)
     texts = {name: canonical_json(value) for name, value in canonical.items() if name in _LISTS or name not in SECTIONS}
-    parts, pages = {}, {}
+    parts: dict[tuple[str, str], _Part] = {}
+    pages = {}
     for section in SECTIONS:
         own, written = {}, data.pop(section, None)
         for index, (key, value) in enumerate(members(getattr(design, section)).items()):

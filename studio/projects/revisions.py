@@ -46,7 +46,8 @@ def store_revision(project: Project, design: Design, *, parent: Revision | None,
         "vnets": len(design.vnets),
         "subnets": sum(len(vnet.subnets) for vnet in design.vnets.values()),
         "nsgs": len(design.nsgs),
-        "rules": sum(len(holder.rules) for holder in (*design.nsgs.values(), *design.rule_sets.values())),
+        "rules": sum(len(nsg.rules) for nsg in design.nsgs.values())
+        + sum(len(s.rules) for s in design.rule_sets.values()),
     }
     return project.revisions.create(hash=name, parent=parent, root=packed.root, counts=counts, author=author)
 

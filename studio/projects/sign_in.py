@@ -70,7 +70,7 @@ def _invitation_for(request: HttpRequest, sociallogin: Any) -> Invitation | None
     email = sociallogin.user.email
     found = invitations.open_invitations().filter(email=email)
     if not any(address.verified and address.email.lower() == email for address in sociallogin.email_addresses):
-        found = found.filter(pk=request.session.get(_SESSION_KEY))
+        found = found.filter(pk=request.session[_SESSION_KEY]) if _SESSION_KEY in request.session else found.none()
     if User.objects.filter(email=email).exists():
         return None
     return next(filter(invitations.still_stands, found), None)

@@ -55,7 +55,7 @@ def adopt_drift(*, actor: Actor, project: Project, snapshot_id: UUID | str) -> C
     with acting(actor, Action.EDIT, project) as project:
         snapshot = get_snapshot(actor=actor, project=project, snapshot_id=snapshot_id)
         run = snapshot.drift_run
-        if run is None or not run.succeeded:
+        if run is None or run.result is None:
             raise ConflictError("This snapshot has not been compared with the design yet.")
         if not run.summary["drift"]:
             raise ConflictError("This snapshot shows no drift.")
@@ -96,10 +96,10 @@ def measure(project: Project, snapshot: Snapshot) -> Run:
 
 def report_drift(run: Run) -> None:
     """Tells the project of the drift in its newest snapshot that it has not been told of."""
-    newest, *before = [*run.project.snapshots.all()[:2]] or [None]
-    if newest is None or newest.drift_run_id != run.pk:
+    latest = list(run.project.snapshots.all()[:2])
+    if not latest or latest[0].drift_run_id != run.pk:
         return
-    told = {mark for snapshot in (newest, *before) if snapshot for mark in snapshot.reported}
+    newest, told = latest[0], {mark for snapshot in latest for mark in snapshot.reported}
     newest.reported = run.summary["marks"]
     newest.save(update_fields=["reported"])
     if news := set(newest.reported) - told:

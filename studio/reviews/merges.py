@@ -91,6 +91,8 @@ def _merge(actor: Actor, change: Change, approval_record: dict[str, Any]) -> Non
     change.merged_by, change.merged_at, change.approval_record = actor.user, project.updated_at, approval_record
     change.touch()
 
+    # A revert can lead back to an open change's base.
+    project.changes.filter(base=change.head, state__in=Change.OPEN).update(conflicts=[], conflicts_with=None)
     edits = (
         MergedEdit(project=project, change=change, holder=holder_of(e.resource), resource=e.resource, kind=e.change)
         for e in compare_designs(design_of(change.base), design)

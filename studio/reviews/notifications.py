@@ -48,7 +48,7 @@ def announce(
     assert project is not None
     if to is None:
         to = User.objects.filter(Q(edited_changes=change) | Q(reviews__change=change))
-    readers = people_with(Role.VIEWER, project).filter(pk__in={user.pk for user in to} - {actor and actor.user.pk})
+    readers = people_with(Role.VIEWER, project).filter(pk__in={u.pk for u in to if not actor or u != actor.user})
     notifications = Notification.objects.bulk_create(
         Notification(user=user, project=project, change=change, event=event, text=text) for user in readers
     )

@@ -12,7 +12,7 @@ from studio.projects.sharing import offers
 
 def checked_pins(project: Project, design: Design) -> list[Pin]:
     """The design's pins as unsaved rows. Raises InputError."""
-    pins, edits = [], {}
+    pins, edits = [], dict[str, object]()
     for key, rule_set in design.rule_sets.items():
         if pin := rule_set.pin:
             version = granted_version(project, pin.project, pin.name, pin.version, place=f"rule_sets/{key}/pin")

@@ -1,15 +1,15 @@
 """What the worker does for changes without being asked. Each function is safe to repeat."""
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from studio.projects.access import lock_project
-from studio.projects.models import Run
+from studio.projects.models import Membership, Role, Run
 from studio.reviews import heads
 from studio.reviews.merge_box import is_outdated, merge_box, settle_state
-from studio.reviews.models import Change
-from studio.reviews.notifications import announce
+from studio.reviews.models import Change, Review
+from studio.reviews.notifications import announce, record
 
 
 def projects_to_catch_up() -> set[int]:
@@ -17,11 +17,14 @@ def projects_to_catch_up() -> set[int]:
 
 
 def catch_up(project_id: int) -> None:
-    """Rebases each submitted change that is behind, and checks again one whose check is out of date."""
+    """Rebases each submitted change that is behind, checks again where needed, and voids ex-approvers' reviews."""
     for change_id in list(_lagging().filter(project=project_id).order_by("id").values_list("pk", flat=True)):
         with transaction.atomic():  # One each, so that people's saves get their turn at the lock.
             change = lock_project(project_id).changes.get(pk=change_id)
             if change.is_submitted:
+                if orphaned := list(_orphaned_reviews().filter(change=change).values_list("pk", flat=True)):
+                    change.reviews.filter(pk__in=orphaned).update(void_reason="Its reviewer is no longer an approver.")
+                    record("change.approvals_voided", None, change, reviews=orphaned)
                 heads.rebase(None, change)
                 if change.check_run and is_outdated(change, change.check_run):
                     heads.queue_check(change)
@@ -45,4 +48,11 @@ def _lagging() -> QuerySet[Change]:
         Q(check_run__service_tags=None) | ~Q(check_run__service_tags=tags)
     )
     lapsed = Q(check_run__summary__good_through__lt=str(timezone.now().date()))
-    return Change.objects.filter(behind | new_tags | lapsed, state__in=Change.SUBMITTED)
+    orphaned = Exists(_orphaned_reviews().filter(change=OuterRef("pk")))
+    return Change.objects.filter(behind | new_tags | lapsed | orphaned, state__in=Change.SUBMITTED)
+
+
+def _orphaned_reviews() -> QuerySet[Review]:
+    approvers = Membership.objects.filter(role__in=Role.APPROVER.and_above(), user__is_active=True)
+    entitled = approvers.filter(project=OuterRef("change__project"), user=OuterRef("reviewer"))
+    return Review.objects.filter(~Exists(entitled), void_reason="")

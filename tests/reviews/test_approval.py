@@ -124,6 +124,8 @@ def test_an_approval_counts_once_and_only_while_its_giver_has_the_role(shop):
     assert shop.approve(change, by=shop.second_approver).state == "approved"
     set_role(actor=shop.admin, project=shop.project, user_id=shop.approver.user.pk, role="editor")
     assert missing(shop, change) == ["approvals"]
+    run_queued_work()
+    assert list(approvals.list_awaiting_review(actor=shop.admin)) == [change]
 
 
 def test_a_request_for_changes_stops_the_merge_until_its_maker_approves(shop):

@@ -34,8 +34,8 @@ def run(args: argparse.Namespace) -> int:
         set_up_django(args, migrate=is_embedded)
         _take_address(args.host, listener.getsockname()[1])
 
-        import waitress
         from django.conf import settings
+        from waitress.server import create_server
 
         from studio.wsgi import application
         from worker.embedded import embedded_workers
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
         if is_embedded:
             stack.enter_context(embedded_workers())
         sign_in = _demo() if args.demo else _first_account(is_embedded)
-        server = waitress.create_server(
+        server = create_server(
             application,
             sockets=[listener],
             threads=THREADS,

@@ -95,7 +95,7 @@ def _propose(editor: Actor, project: Project, title: str, design: Design, descri
 
 def _checked(editor: Actor, change: Change) -> Change:
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while Run.objects.filter(pk=change.check_run_id, state__in=Run.UNFINISHED).exists():
+    while Run.objects.filter(changes=change, state__in=Run.UNFINISHED).exists():
         if time.monotonic() > deadline:
             raise UndecidedError("The demo's check did not finish. Is a worker running?")
         time.sleep(0.05)
