@@ -4,8 +4,13 @@ from typing import Any
 
 from studio import engine
 from studio.design import InputError
+from studio.design.addresses import parse_address
 from studio.design.errors import quoted, suggestion
+from studio.design.tags import INTERNET, VIRTUAL_NETWORK
 from worker.jobs.job import Job
+
+MOST_SUBNETS = 50
+MOST_PREFIXES = 100
 
 
 def effect(job: Job) -> dict[str, Any]:
@@ -49,14 +54,34 @@ def matrix(job: Job) -> dict[str, Any]:
 def nsg(job: Job) -> dict[str, Any]:
     if (name := job.params["nsg"]) not in job.design.nsgs:
         raise InputError.of(f"there is no NSG named {quoted(name)}.{suggestion(name, job.design.nsgs)}")
-    return {"dead": [rule.as_json() for rule in engine.dead_rules(job.network(), name)]}
+    network, rules = job.network(), job.design.effective_rules(name)
+    words = dict.fromkeys(word for rule in rules for word in (*rule.source, *rule.destination))
+    tags = [word for word in words if parse_address(word).kind == "tag"]
+    places = network.topology.attachments.get(name, [])[:MOST_SUBNETS]
+    return {
+        "dead": [rule.as_json() for rule in engine.dead_rules(network, name)],
+        "subnets": {place.name: {tag: _meaning(network, place.name, tag) for tag in tags} for place in places},
+    }
+
+
+def _meaning(network: engine.Network, subnet: str, tag: str) -> dict[str, Any] | None:
+    """A tag's first prefixes as the subnet sees it, and how many it has. None where they are not known."""
+    routes = network.routes(network.place(subnet))
+    local = {VIRTUAL_NETWORK: routes.virtual_network_spans, INTERNET: routes.internet_spans}
+    if (spans := local.get(tag, network.vocabulary.tag_spans(tag))) is None:
+        return None
+    prefixes = [prefix for span in spans for prefix in span.cidrs()]
+    return {"prefixes": prefixes[:MOST_PREFIXES], "count": len(prefixes)}
 
 
 def subnet(job: Job) -> dict[str, Any]:
     network = job.network()
     own = f"subnet:{network.place(job.params['subnet']).name}"
+    inbound, outbound = engine.reach(network, None, own).as_json(), engine.reach(network, own, None).as_json()
     return routes(job) | {
         "way_out": engine.trace(network, engine.Question((own,), ("Internet",), ("Tcp",), ("443",))).as_json(),
-        "inbound": engine.reach(network, None, own).as_json()["cells"],
-        "outbound": engine.reach(network, own, None).as_json()["cells"],
+        "inbound": inbound["cells"],
+        "outbound": outbound["cells"],
+        "inbound_unknown": inbound["unknown"],
+        "outbound_unknown": outbound["unknown"],
     }
