@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 from studio.engine.answers.flows import Flows
 from studio.engine.answers.naming import Namer
 from studio.engine.answers.question import Question, service_text
-from studio.engine.answers.runs import NAMELESS_DOUBTS, Run
+from studio.engine.answers.runs import ALL_DOUBTS, NAMELESS_DOUBTS, Run
 from studio.engine.budget import check_budget, deciding
 from studio.engine.forwarding.start import follow
 from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Outcome, Step, Verdict
 from studio.engine.model.fronts import address_text
 from studio.engine.model.topology import SITE
 from studio.engine.sets.examples import SOMEWHERE_PUBLIC, Sample, pick, plainest
-from studio.engine.sets.packets import Field, PacketSet, space
+from studio.engine.sets.packets import DoubtKind, Field, PacketSet, space
 
 SERVICE_TAG = "service-tag"
 
@@ -83,7 +83,8 @@ class Part:
         if self.verdict == "allowed":
             through = " and ".join(path.partition("/")[2] for path in self.via)
             seen = " or ".join(self.egress_addresses) or "an address that Azure chooses"
-            return f"Allowed{f' through {through}' if through else ''}.{f' The Internet sees {seen}.' if self.egress else ''}"
+            text = f"Allowed through {through}." if through else "Allowed."
+            return f"{text} The Internet sees {seen}." if self.egress else text
         steps = [step for step in (*self.forward, *self.reply) if step.state != "pass"]
         cause = next((step for step in steps if step.resource == self.decided_by), steps[-1] if steps else None)
         where = " on the way back" if cause in self.reply and self.verdict == "dropped" else ""
@@ -151,8 +152,8 @@ def _plain_world(run: Run) -> PacketSet:
     for side in (Field.SOURCE, Field.DESTINATION):
         if side in run.hidden:
             world = world & sets.addresses(side, SOMEWHERE_PUBLIC) or world
-    visible = (*(field for field in Field if field not in run.hidden), *(() if "tag" in run.hidden else ("tag",)))
-    return plainest(world.for_some(sets.hidden(*visible))).for_some(sets.hidden(*visible))  # type: ignore[arg-type]
+    visible: list[Field | DoubtKind] = [*(field for field in Field if field not in run.hidden), *(kind for kind in ALL_DOUBTS if kind not in run.hidden)]
+    return plainest(world.for_some(sets.hidden(*visible))).for_some(sets.hidden(*visible))
 
 
 def _flows(run: Run, namer: Namer, packets: PacketSet) -> Flows:
@@ -204,8 +205,8 @@ def _doubtful_part(run: Run, namer: Namer, reason: str, share: PacketSet) -> Par
 def story_of(run: Run, sample: Sample) -> Story:
     walk = run.walk(sample)
     follow(walk, sample.packets)
-    ends = (_end_text(run, sample, side) for side in (Field.SOURCE, Field.DESTINATION))
-    packet = Packet(*ends, sample.protocol, sample.port, sample.source_port)  # type: ignore[call-arg, arg-type]
+    source, destination = (_end_text(run, sample, side) for side in (Field.SOURCE, Field.DESTINATION))
+    packet = Packet(source, destination, sample.protocol, sample.port, sample.source_port)
     return Story(packet, tuple(walk.forward), tuple(walk.reply))
 
 

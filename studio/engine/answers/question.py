@@ -14,7 +14,7 @@ from studio.design.tags import is_known_tag
 from studio.engine.sets.examples import USUAL_SOURCE_PORT
 from studio.engine.sets.packets import WITH_PORTS, PacketSet, space
 
-_PROTOCOLS = {name.lower(): name for name in (*get_args(ProtocolName), "Other")} | {"*": ANY, "all": ANY}
+_PROTOCOLS: dict[str, str] = {name.lower(): name for name in (*get_args(ProtocolName), "Other")} | {"*": ANY, "all": ANY}
 _SERVICES = {
     "dns": ("Udp", "53"),
     "http": ("Tcp", "80"),

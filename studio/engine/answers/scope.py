@@ -1,6 +1,7 @@
 """Bounds the packets that a change can affect, so that a small edit of a large design is compared quickly."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from studio.design.compare import ResourceChange
 from studio.design.fields import DirectionName
@@ -93,7 +94,7 @@ def _nsg_shares(old: Network, new: Network, nsgs: set[str], handled: set[str]) -
     sets = space()
     for nsg in nsgs:
         for place in (place for place in old.topology.attachments.get(nsg, ()) if place.name not in handled):
-            inbound, outbound = (_verdict_changes(old, new, place, nsg, way) for way in ("Inbound", "Outbound"))
+            inbound, outbound = (_verdict_changes(old, new, place, nsg, way) for way in get_args(DirectionName))
             if (inbound or outbound) and (_relays(old, place) or old.fronts.pools_in(place)):
                 yield sets.everything
             yield outbound & sets.addresses(Field.SOURCE, place.spans)

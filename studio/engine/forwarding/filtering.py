@@ -6,13 +6,14 @@ from functools import lru_cache
 from studio.design.fields import DirectionName
 from studio.design.tags import PLATFORM_DNS, PLATFORM_IMDS, PLATFORM_LKM
 from studio.engine.azure import HOST_ADDRESS, METADATA_ADDRESS, PLATFORM_TAGS
-from studio.engine.forwarding.walk import Journey, Step, Walk
+from studio.engine.forwarding.walk import Journey, Step, StepState, Walk
 from studio.engine.model.filters import CompiledRule, RuleList
 from studio.engine.model.topology import Host, Place
 from studio.engine.sets.boxes import doubts_in
 from studio.engine.sets.packets import Field, PacketSet, Space, space
 from studio.engine.sets.spans import spans_of
 
+_FIREWALL_RULES = {"dnat_rules": "DNAT", "network_rules": "Network", "application_rules": "Application"}
 _VERBS = {"Allow": "allows it", "Deny": "denies it", "AlwaysAllow": "always allows it, past every NSG"}
 NEVER_FILTERED = "*"
 
@@ -129,14 +130,13 @@ def rule_step(kind: str, rule: CompiledRule, place: Place, journey: Journey, act
     if rule.rule is None:
         name = f"A rule of {holder} that was not read"
     elif kind == "firewall":
-        name = f"{rule.path.split('/')[2].removesuffix('_rules').replace('dnat', 'DNAT')} rule {rule.rule.name} of {holder}"
-        name = name[0].upper() + name[1:]
+        name = f"{_FIREWALL_RULES[rule.path.split('/')[2]]} rule {rule.rule.name} of {holder}"
     else:
         direction, priority = getattr(rule.rule, "direction", ""), getattr(rule.rule, "priority", "")
         what = "admin rule" if kind == "admin-rule" else "rule"
         name = f"{direction} {what} {rule.rule.name} ({priority}) of {holder}"
     doubts = tuple(doubt.name for doubt in doubts_in(journey.view.see(rule.packets).node))
-    state = "deny" if rule.access == "Deny" else "pass"
+    state: StepState = "deny" if rule.access == "Deny" else "pass"
     return Step(kind, rule.path, f"{name} {action or _VERBS[rule.access]}", state, place.name, doubts)
 
 

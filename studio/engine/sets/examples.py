@@ -46,7 +46,7 @@ def pick(packets: PacketSet) -> Sample:
         tuple(tag.name for tag in reversed(tags) if tag.side is side) for side in (Field.SOURCE, Field.DESTINATION)
     )
     ports = (port, source_port) if protocol in WITH_PORTS else (None, None)
-    return Sample(packets, source, destination, protocol, *ports, host, source_tags, destination_tags)
+    return Sample(packets, source, destination, protocol, ports[0], ports[1], host, source_tags, destination_tags)
 
 
 def plainest(packets: PacketSet) -> PacketSet:
