@@ -53,6 +53,7 @@ class _Sources:
         self.files, self.estate = files, estate
         self.designs: list[tuple[Any, Source]] = []
         self._passed: list[tuple[str, str]] = []  # Unless a Bicep file has a use for them.
+        self._empty: list[str] = []  # Likewise: an empty module is a usual way to tag a deployment.
 
     @cached_property
     def templates(self) -> "Batch":
@@ -69,8 +70,8 @@ class _Sources:
             return
         text = decode_text(file.content, file.name)
         if not text.strip():
-            raise InputError.of("is empty", file=file.name)
-        if starts_as_json(text) and not file.name.lower().endswith((".csv", ".tsv")):
+            self._empty.append(file.name)
+        elif starts_as_json(text) and not file.name.lower().endswith((".csv", ".tsv")):
             self._json(file.name, text)
         elif is_bicep(text) and not _is_yaml(text):
             self.templates.add_bicep(file.name)
@@ -98,6 +99,8 @@ class _Sources:
         if "templates" in vars(self):
             self.templates.read()
             used = self.templates.compiler.used
+        if empty := [name for name in self._empty if plain_path(name) not in used]:
+            raise InputError.of("is empty", file=empty[0])
         self._passed += [(file.name, "files of this kind hold no network that can be imported") for file in others]
         for name, why in self._passed:
             if plain_path(name) not in used:

@@ -109,6 +109,14 @@ def test_the_compiler_sees_only_copies_of_the_upload(fake_compiler, monkeypatch)
     assert "a.json" not in account(imported)
 
 
+@pytest.mark.usefixtures("fake_compiler")
+def test_an_empty_file_is_accepted_only_as_a_module():
+    empty = file("", "tag.bicep")
+    assert read(file("module tag 'tag.bicep' = { name: 'tag' }", "main.bicep"), empty).skipped == ()
+    with pytest.raises(InputError, match=r"tag\.bicep: is empty"):
+        read(file("var a = 1", "main.bicep"), empty)
+
+
 LEAVING = [
     "var a = loadTextContent('../outside.txt')",
     "var a = loadTextContent('{outside}')",
