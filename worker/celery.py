@@ -8,15 +8,22 @@ celery -A worker beat               # one of these, for the sweep
 import os
 from typing import Any
 
+import django
 from celery import signals
+from django.apps import apps
+from django.core.exceptions import ImproperlyConfigured
+from django.db import close_old_connections
 
 from studio.projects.queue import app
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studio.settings")
-
 __all__ = ["app"]
 
-# The tasks import what they call, since Celery reads this module before Django is set up.
+if not apps.ready:  # The `celery` command starts here. So the tasks import what they call only once this is done.
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studio.settings")
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        raise SystemExit(str(error)) from None
 
 
 @app.task(name="run")
@@ -50,6 +57,4 @@ def sweep() -> None:
 @signals.task_prerun.connect
 @signals.task_postrun.connect
 def drop_broken_connections(**details: Any) -> None:
-    from django.db import close_old_connections
-
     close_old_connections()

@@ -41,8 +41,7 @@ def pin_effect(job: Job) -> Outcome:
 
 def _judge(job: Job, old: Design, new: Design) -> Outcome:
     job.progress(5, "Comparing every flow, before and after")
-    difference = engine.diff(job.network(old), job.network(new))
-    flows = difference.as_json()
+    flows = engine.diff(job.network(old), job.network(new)).as_json()
     job.progress(25, "Checking the design as it was")
     before = _earlier_report(job, old)
     job.progress(55, "Checking the design as it would be")
@@ -65,8 +64,7 @@ def _judge(job: Job, old: Design, new: Design) -> Outcome:
         "effect": digest_of(canonical_json(effect)),
         "has_effect": bool(news or cured or any(flows[kind] for kind in FLOW_CHANGES)),
         "flows": {kind: len(flows[kind]) for kind in FLOW_CHANGES},
-        # What is uncertain may be open.
-        "opens_internet": any(line.internet for line in difference.summary if line.kind in ("opened", "uncertain")),
+        "opens_internet": flows["opens_internet"],
         "touched": touched,
         "complete": is_complete(report),
         "outcome": report.outcome(),

@@ -15,11 +15,11 @@ WARM_NETWORKS = 6
 
 @dataclass
 class _Compiled:
-    network: "engine.Network"
+    network: engine.Network
     reports: dict[date, Report] = field(default_factory=dict)
 
 
-_tags: dict[str, "engine.ServiceTags"] = {}
+_tags: dict[str, engine.ServiceTags] = {}
 # By the identity of the design, which the network keeps alive, and the digest of the tags.
 _compiled: OrderedDict[tuple[int, str | None], _Compiled] = OrderedDict()
 
@@ -41,7 +41,7 @@ class Job:
         return self._side("other")
 
     @property
-    def tags(self) -> "engine.ServiceTags | None":
+    def tags(self) -> engine.ServiceTags | None:
         if (digest := self.order.tags) is None:
             return None
         if digest not in _tags:
@@ -49,7 +49,7 @@ class Job:
             _tags[digest] = engine.ServiceTags.read(self._fetch([digest])[digest].encode(), "the uploaded list")
         return _tags[digest]
 
-    def network(self, design: Design | None = None) -> "engine.Network":
+    def network(self, design: Design | None = None) -> engine.Network:
         return self._compile(design or self.design).network
 
     def report(self, design: Design) -> Report:

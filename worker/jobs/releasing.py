@@ -4,13 +4,13 @@ import io
 import json
 import zipfile
 from collections.abc import Mapping
-from typing import Any
 
 from studio.design import Design, InputError, dump_yaml, revision_hash
 from studio.design.dump import canonical_json
 from studio.design.errors import UndecidedError
 from studio.formats.bicep import export_bicep
 from studio.planning.drift import Overwrite, find_drift
+from studio.planning.rollout import Rollout, plan_rollout
 from studio.projects.parts import digest_of
 from worker.jobs.job import Job
 from worker.orders import File, Outcome
@@ -38,6 +38,8 @@ def export(job: Job) -> Outcome:
         try:
             planned = _plan(job)
             stages = len(planned.stages)
+            if planned.outcome != "safe":
+                notes.append("The rollout is not proved safe. Its stages' runbooks say which flows are at risk.")
             files |= {f"rollout/{path}": text for path, text in planned.files(unapproved=unapproved).items()}
         except (InputError, UndecidedError) as error:
             notes.append(f"There is no rollout, so nothing is proved about the states on the way. {error}")
@@ -67,9 +69,7 @@ def drift(job: Job) -> Outcome:
     return Outcome(found.as_json(), summary, designs={"expected": expected, "revision": found.adopted})
 
 
-def _plan(job: Job) -> Any:
-    from studio.planning.rollout import plan_rollout
-
+def _plan(job: Job) -> Rollout:
     return plan_rollout(job.base, job.design, job.tags)
 
 
