@@ -1,6 +1,6 @@
 """How a view gets its actor and scope, and how a service's refusal becomes a page or a form's error."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from typing import Any
@@ -58,7 +58,9 @@ def site_page(methods: tuple[str, ...] = READ) -> Callable[[View], View]:
     return decorate
 
 
-def project_page(methods: tuple[str, ...] = READ, needs: Action | None = None, *, writes: Action | None = None) -> Callable[[View], View]:
+def project_page(
+    methods: tuple[str, ...] = READ, needs: Action | None = None, *, writes: Action | None = None
+) -> Callable[[View], View]:
     """For a view of `(request, scope, **path)`.
 
     Services check permission themselves. `needs` refuses before a form is shown, and `writes` before one is read.
@@ -84,7 +86,7 @@ def posted(request: HttpRequest) -> QueryDict | None:
 
 
 @contextmanager
-def errors_on(form: Form, under: str = "") -> Iterator[None]:
+def errors_on(form: Form, under: Sequence[str] = ()) -> Iterator[None]:
     """A refusal inside the block shows on the form, which keeps what was typed."""
     try:
         yield
@@ -95,11 +97,13 @@ def errors_on(form: Form, under: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def reported(request: HttpRequest, success: str = "") -> Iterator[None]:
+def reported(request: HttpRequest, success: str = "", *, failure: str = "") -> Iterator[None]:
     """For a button: the next page says how it went."""
     try:
         yield
-    except (InputError, ConflictError, StaleError) as error:
+    except InputError as error:
+        messages.error(request, f"{failure}\n{error}".strip())
+    except (ConflictError, StaleError) as error:
         messages.error(request, str(error))
     else:
         if success:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
+from django.utils.text import capfirst
 
 from frontend.markup import with_code
 from studio.design import InputError
@@ -14,12 +15,14 @@ from studio.projects.uploads import Files
 
 
 class Form(forms.Form):
-    def add_problems(self, error: InputError, under: str = "") -> None:
-        """Puts each problem beside the field that it names, or else above the form."""
+    def add_problems(self, error: InputError, under: Sequence[str] = ()) -> None:
+        """Puts each problem beside its field, or else above the form. `under` holds the paths of the form's subject."""
         for problem in error.problems[:MOST_PROBLEMS_SHOWN]:
-            field = problem.place.removeprefix(f"{under}/").partition("/")[0]
-            if field in self.fields and not problem.file and not self[field].is_hidden:
-                self.add_error(field, with_code(problem.cause[:1].upper() + problem.cause[1:]))
+            path = next((path for path in under if f"{problem.place}/".startswith(f"{path}/")), "")
+            field = problem.place.removeprefix(path).lstrip("/").partition("/")[0]
+            is_shown = field in self.fields and not self[field].is_hidden
+            if (is_shown or (path and not field)) and not problem.file and not problem.line:
+                self.add_error(field or None, with_code(capfirst(problem.cause)))
             else:
                 self.add_error(None, with_code(problem))
         if hidden := len(error.problems[MOST_PROBLEMS_SHOWN:]):

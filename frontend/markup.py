@@ -14,8 +14,8 @@ from lucide.templatetags.lucide import lucide
 from studio.checks.wording import counted
 
 _TONES = {
-    "good": "allow allowed alwaysallow added approved success succeeded holds proved passed cured resolved",
-    "bad": "deny denied dropped removed error failed violated blocked changes_requested",
+    "good": "allow allowed alwaysallow added approved success succeeded holds pass proved passed cured resolved",
+    "bad": "deny denied dropped drop removed error failed violated blocked changes_requested",
     "warn": "warning changed partial rerouted outdated opened expired",
     "doubt": "unknown uncertain unproven undecided",
     "info": "info in_review running queued merged",
@@ -29,9 +29,9 @@ _ICONS = {
     "info": "info",
     "plain": "circle-dashed",
 }
-_SPELLINGS = {word.lower(): word for word in "NSG NSGs ASG ASGs IP IPs NAT DNS DNAT SNAT BGP VNet VNets SKU".split()} | {
-    word.lower(): word for word in "FQDN FQDNs API CIDR NTP CNI SMTP NIC NICs GB GiB AKS USD Azure".split()
-}
+_SPELLINGS = {
+    word.lower(): word for word in ["NSG", "NSGs", "ASG", "ASGs", "IP", "IPs", "NAT", "DNS", "DNAT", "SNAT", "BGP", "VNet", "VNets", "SKU"]
+} | {word.lower(): word for word in ["FQDN", "FQDNs", "API", "CIDR", "NTP", "CNI", "SMTP", "NIC", "NICs", "GB", "GiB", "AKS", "USD", "Azure"]}
 NOTHING = mark_safe('<span class="muted">&ndash;</span>')
 
 
@@ -75,7 +75,9 @@ def joined(parts: Iterable[object], most: int = 6) -> SafeString:
     if len(listed) <= most:
         return shown or NOTHING
     rest = format_html_join(", ", "{}", listed[most:])
-    return format_html('{}<details class="more"><summary>{} more</summary>{}</details>', shown, len(listed) - most, rest)
+    return format_html(
+        '{}<details class="more"><summary>{} more</summary>{}</details>', shown, len(listed) - most, rest
+    )
 
 
 def codes(values: Iterable[object], most: int = 6) -> SafeString:
@@ -106,6 +108,10 @@ def avatar(person: object) -> SafeString:
 
 def health(counts: Mapping[str, int]) -> SafeString:
     """Errors and warnings, counted. With no counts at all, nothing has been checked."""
-    marks = [badge(severity, counted(counts[severity], severity)) for severity in ("error", "warning") if counts.get(severity)]
+    marks = [
+        badge(severity, counted(counts[severity], severity))
+        for severity in ("error", "warning")
+        if counts.get(severity)
+    ]
     marks = marks or [badge("good", "No errors") if counts else badge("plain", "Not checked")]
     return format_html_join(" ", "{}", ((mark,) for mark in marks))

@@ -61,7 +61,9 @@ def project_links(path: str, scope: Scope) -> Groups:
             Link("Settings", f"{home}settings/", "settings"),
         ],
     }
-    mark_current([link for links in groups.values() for link in links], path.replace(f"{root}edit/", f"{root}resources/"))
+    mark_current(
+        [link for links in groups.values() for link in links], path.replace(f"{root}edit/", f"{root}resources/")
+    )
     return list(groups.items())
 
 

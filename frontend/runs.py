@@ -4,7 +4,7 @@ A page wraps what depends on a run in `{% region %}`. `runs/progress.html` polls
 succeeds the region fetches itself again.
 """
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
@@ -63,6 +63,12 @@ def upload(request: HttpRequest, scope: Scope, run_id: str) -> HttpResponse:
 def download(request: HttpRequest, scope: Scope, run_id: str) -> HttpResponse:
     file = runs.download_file(**scope.who, run_id=run_id)
     return HttpResponse(bytes(file.content), headers=attachment(file.name, file.content_type))
+
+
+@project_page()
+def result(request: HttpRequest, scope: Scope, run_id: str) -> HttpResponse:
+    run = run_of(scope, run_id)
+    return JsonResponse(result_of(run), headers=attachment(f"{scope.slug}-{run.kind}.json", "application/json"))
 
 
 def attachment(name: str, content_type: str) -> dict[str, str]:

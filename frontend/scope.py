@@ -114,6 +114,9 @@ class Scope:
     def of_revision(self, revision: Revision) -> "Scope":
         return Scope(self.actor, self.project, revision, f"revisions/{revision.short}")
 
+    def of_snapshot(self, snapshot: Snapshot) -> "Scope":
+        return Scope(self.actor, self.project, snapshot.revision, f"snapshots/{snapshot.pk}", snapshot=snapshot)
+
     @cached_property
     def check(self) -> Run:
         """The run whose result has this design's findings."""
@@ -153,6 +156,5 @@ def open_scope(actor: Actor, slug: str, at: str) -> Scope:
         case ["revisions", name]:
             return merged.of_revision(get_revision(**merged.who, name=name))
         case ["snapshots", snapshot_id]:
-            snapshot = get_snapshot(**merged.who, snapshot_id=snapshot_id)
-            return Scope(actor, project, snapshot.revision, at, snapshot=snapshot)
+            return merged.of_snapshot(get_snapshot(**merged.who, snapshot_id=snapshot_id))
     return merged

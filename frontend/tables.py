@@ -77,7 +77,9 @@ def _cell(style: str, content: object) -> SafeString:
 
 def natural(text: object) -> list[Any]:
     """A sort key under which spoke-2 comes before spoke-10, and 10.2.0.0 before 10.10.0.0."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", str(text).lower()))]
+    return [
+        int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", str(text).lower()))
+    ]
 
 
 def paged(request: HttpRequest, rows: Rows, size: int = PAGE_SIZE, key: str = "page") -> Page[Any]:

@@ -1,11 +1,13 @@
 """An address space as consecutive used, reserved and free blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from studio.checks.wording import listed
 from studio.design import Design
 from studio.design.addresses import Span, parse_span
+from studio.planning.ranges import TakenRange, gaps
 
 USUAL_LENGTH = {4: 24, 6: 64}
 SMALLEST_SUBNET = 8
@@ -45,35 +47,25 @@ class Space:
     used_percent: float
 
 
-def spaces(design: Design, vnet: str) -> list[Space]:
-    subnets = design.vnets[vnet].subnets
-    used = sorted((parse_span(prefix), name) for name, subnet in subnets.items() for prefix in subnet.prefixes)
-    reserved = sorted(map(parse_span, design.settings.reserved_ranges))
-    return [_space(prefix, used, reserved) for prefix in design.vnets[vnet].address_space]
+def spaces(design: Design, vnet: str, taken: Sequence[TakenRange]) -> list[Space]:
+    return [_space(prefix, taken) for prefix in design.vnets[vnet].address_space]
 
 
-def _space(prefix: str, used: Sequence[tuple[Span, str]], reserved: Sequence[Span]) -> Space:
+def _space(prefix: str, taken: Sequence[TakenRange]) -> Space:
     whole = parse_span(prefix)
-    blocks = [Block("used", span, name) for span, name in used if span.overlaps(whole)]
-    gaps = list(_gaps(whole, [block.span for block in blocks]))
-    for gap in gaps:
-        free = list(_gaps(gap, reserved))
-        blocks += [Block("free", span) for span in free] + [Block("reserved", span) for span in _gaps(gap, free)]
+    inside = [each for each in taken if each.span.overlaps(whole)]
+    blocks = [Block("used", each.span, each.owner.rpartition("/")[2]) for each in inside if each.kind == "subnet"]
+    unused = list(gaps(whole, [block.span for block in blocks]))
+    reserved = [each for each in inside if each.kind != "subnet"]
+    for gap in unused:
+        free = list(gaps(gap, (each.span for each in reserved)))
+        blocks += [Block("free", span) for span in free]
+        for span in gaps(gap, free):
+            owners = (f"{each.kind} of {each.owner}" for each in reserved if each.span.overlaps(span))
+            blocks.append(Block("reserved", span, listed(owners).replace("reserved of ", "")))
     blocks.sort(key=lambda block: block.span)
     total, left = sum(block.span.size**SCALE for block in blocks), 0.0
     for block in blocks:
         block.left, block.width = left, 100 * block.span.size**SCALE / total
         left += block.width
-    return Space(prefix, blocks, 100 - 100 * sum(gap.size for gap in gaps) / whole.size)
-
-
-def _gaps(whole: Span, taken: Sequence[Span]) -> Iterator[Span]:
-    """`taken` is sorted, and its members may overlap."""
-    first = whole.first
-    for span in taken:
-        if span.overlaps(whole):
-            if span.first > first:
-                yield Span(whole.version, first, span.first - 1)
-            first = max(first, span.last + 1)
-    if first <= whole.last:
-        yield Span(whole.version, first, whole.last)
+    return Space(prefix, blocks, 100 - 100 * sum(gap.size for gap in unused) / whole.size)

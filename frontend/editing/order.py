@@ -25,7 +25,10 @@ class Ladder:
         usable: Iterable[int] = range(1 if section == "admin_rules" else 100, 4097)
         barred: set[int] = set()
         if section == "nsgs":
-            bands = (holder.policy_priorities, *(design.rule_sets[name].reserved_priorities for name in holder.rule_sets))
+            bands = (
+                holder.policy_priorities,
+                *(design.rule_sets[name].reserved_priorities for name in holder.rule_sets),
+            )
             barred = {priority for band in bands for priority in usable if priority in band_range(band)}
         elif section == "rule_sets":
             usable = [each for each in usable if each in band_range(holder.reserved_priorities)] or usable

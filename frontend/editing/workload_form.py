@@ -31,7 +31,11 @@ def _field(name: str, setting: Setting) -> forms.Field:
     if setting.default not in (None, [], {}):
         default = ", ".join(map(str, setting.default)) if isinstance(setting.default, list) else setting.default
         notes.append(f"If left empty, `{default}`.")
-    common: dict[str, Any] = {"label": words(name), "required": setting.required, "help_text": with_code(" ".join(notes))}
+    common: dict[str, Any] = {
+        "label": words(name),
+        "required": setting.required,
+        "help_text": with_code(" ".join(notes)),
+    }
     attrs = {"class": "mono", "autocomplete": "off", "spellcheck": "false"}
     if setting.type in _SUGGESTED:
         attrs["data-suggest"] = _SUGGESTED[setting.type]

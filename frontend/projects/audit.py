@@ -52,7 +52,9 @@ def _log(request: HttpRequest, events: QuerySet[AuditEvent], scope: Scope | None
 
 
 def _csv(events: QuerySet[AuditEvent], name: str) -> StreamingHttpResponse:
-    return StreamingHttpResponse(audit.csv_lines(events), headers=attachment(f"{name}-audit.csv", "text/csv; charset=utf-8"))
+    return StreamingHttpResponse(
+        audit.csv_lines(events), headers=attachment(f"{name}-audit.csv", "text/csv; charset=utf-8")
+    )
 
 
 @project_page()
@@ -71,7 +73,9 @@ def verify(request: HttpRequest, scope: Scope) -> HttpResponse:
     if result.fault:
         messages.error(request, f"The chain is broken: {result.fault}.")
     else:
-        messages.success(request, f"The chain of {counted(result.events, 'event')} is whole. It ends in {result.last_hash}.")
+        messages.success(
+            request, f"The chain of {counted(result.events, 'event')} is whole. It ends in {result.last_hash}."
+        )
     return redirect("audit", scope.slug)
 
 

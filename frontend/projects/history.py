@@ -18,7 +18,10 @@ MOST_CHOICES = 200
 
 @project_page()
 def merges(request: HttpRequest, scope: Scope) -> HttpResponse:
-    context = {"page": paged(request, history.list_history(**scope.who)), "deployment": list_deployments(**scope.who).first()}
+    context = {
+        "page": paged(request, history.list_history(**scope.who)),
+        "deployment": list_deployments(**scope.who).first(),
+    }
     return render(request, "projects/history.html", {"scope": scope, **context})
 
 

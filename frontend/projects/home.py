@@ -25,7 +25,9 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
     newest = Subquery(Snapshot.objects.filter(project=OuterRef("project")).values("pk")[:1])
     context = {
         "awaiting": paged(request, list_awaiting_review(actor=actor).order_by("updated_at"), MOST_LISTED, "awaiting"),
-        "mine": paged(request, list_changes(actor=actor).filter(editors=actor.user, state__in=Change.OPEN), MOST_LISTED, "mine"),
+        "mine": paged(
+            request, list_changes(actor=actor).filter(editors=actor.user, state__in=Change.OPEN), MOST_LISTED, "mine"
+        ),
         "drifted": list_snapshots(actor=actor).filter(pk=newest, drift_run__summary__drift__gt=0)[:MOST_LISTED],
         "page": paged(request, projects),
     }

@@ -39,7 +39,9 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
         (status.pin.source_id, status.pin.version and status.pin.version.rule_set_id): status
         for status in sharing.list_pins(**scope.who)
     }
-    offers = [(offer, held.pop((offer.project_id, offer.rule_set_id), None)) for offer in sharing.list_offers(**scope.who)]
+    offers = [
+        (offer, held.pop((offer.project_id, offer.rule_set_id), None)) for offer in sharing.list_offers(**scope.who)
+    ]
     context = {
         "form": form,
         "rule_sets": [(name, published.get(name)) for name in own],
@@ -79,10 +81,19 @@ def pin(request: HttpRequest, scope: Scope, grant_id: int) -> HttpResponse:
         change = open_change(**scope.who, title=f"Pin the newest {offer.rule_set or 'design'} of {offer.project}"[:200])
         if offer.rule_set:
             name = offer.rule_set.name
-            held = (key for key, each in design.rule_sets.items() if each.pin and (each.pin.project, each.pin.name) == (source, name))
-            pins.pin_rule_set(actor=scope.actor, change=change, etag=change.etag, source=source, name=name, key=next(held, ""))
+            held = (
+                key
+                for key, each in design.rule_sets.items()
+                if each.pin and (each.pin.project, each.pin.name) == (source, name)
+            )
+            pins.pin_rule_set(
+                actor=scope.actor, change=change, etag=change.etag, source=source, name=name, key=next(held, "")
+            )
         else:
-            key = next((key for key, each in design.pins.items() if each.project == source), source if "hub" in design.pins else "hub")
+            key = next(
+                (key for key, each in design.pins.items() if each.project == source),
+                source if "hub" in design.pins else "hub",
+            )
             pins.pin_hub(actor=scope.actor, change=change, etag=change.etag, source=source, key=key)
         return redirect("change", scope.slug, change.number)
     return redirect("sharing", scope.slug)

@@ -13,36 +13,25 @@ from frontend.resources.kinds import ADDRESS_FIELDS, KINDS, REFERENCES, model_of
 from frontend.scope import Scope
 from frontend.tables import Column, natural
 from studio.design import Design, resource_at, subnet_path, to_data
-from studio.design.addresses import parse_address
 from studio.design.fields import Model
+from studio.design.links import path_of_word
+from studio.design.paths import written_at
+from studio.design.security import DEFAULT_RULES
 
 Row = tuple[str, Any]  # A path and its resource.
 
-_SECTION_OF = {
-    "vnet": "vnets",
-    "nic": "nics",
-    "asg": "asgs",
-    "group": "groups",
-    "ipgroup": "ip_groups",
-    "site": "sites",
-    "endpoint": "private_endpoints",
-}
 _WORDS = frozenset(
-    "description unknown reason direction protocol kind sku next_hop profile region version name owner "
-    "private_endpoint_policies subscription resource_group".split()
+    ["description", "unknown", "reason", "direction", "protocol", "kind", "sku", "next_hop", "profile", "region", "version", "name", "owner", "private_endpoint_policies", "subscription", "resource_group"]
 )
 
 
 def address_path(design: Design, text: str) -> str | None:
     """The resource that a word such as `subnet:hub/web` names."""
     try:
-        address = parse_address(text)
-    except ValueError:
+        path = path_of_word(text)
+    except (ValueError, IndexError):
         return None
-    if address.kind == "subnet":
-        return subnet_path(address.name) if design.subnet(address.name) else None
-    section = _SECTION_OF.get(address.kind)
-    return f"{section}/{address.name}" if section and address.name in getattr(design, section) else None
+    return path if path and resource_at(design, path) is not None else None
 
 
 def resource_link(scope: Scope, path: str) -> SafeString:
@@ -51,7 +40,9 @@ def resource_link(scope: Scope, path: str) -> SafeString:
     name = link(scope.href(path), short_name(path)) if scope.holds(path) else short_name(path)
     if not kind:
         return format_html("{}", name)
-    return format_html('<span title="{}"><span class="muted">{}</span>&nbsp;{}</span>', kind.singular, icon(kind.icon), name)
+    return format_html(
+        '<span title="{}"><span class="muted">{}</span>&nbsp;{}</span>', kind.singular, icon(kind.icon), name
+    )
 
 
 def _one(scope: Scope, field: str, value: Any) -> object:
@@ -87,14 +78,25 @@ def facts(scope: Scope, kind: str, resource: Model) -> list[tuple[str, object]]:
     for name, info in type(resource).model_fields.items():
         value = getattr(resource, name)
         is_set = name in always or value != info.get_default(call_default_factory=True)
-        if is_set and name not in (*parts_of(kind), "unknown", "description") and not (name == "name" and info.is_required()):
+        if (
+            is_set
+            and name not in (*parts_of(kind), "unknown", "description")
+            and not (name == "name" and info.is_required())
+        ):
             found.append((words(info.alias or name), value_cell(scope, name, value)))
-    return found + [(words(name), value_cell(scope, name, value)) for name, value in (resource.model_extra or {}).items()]
+    return found + [
+        (words(name), value_cell(scope, name, value)) for name, value in (resource.model_extra or {}).items()
+    ]
 
 
 def name_cell(scope: Scope, path: str, resource: Model, name: str) -> SafeString:
     marks = [badge("plain", "Owned elsewhere")] if getattr(resource, "existing", False) else []
     marks += [badge("unknown", "Partly known")] if getattr(resource, "unknown", "") else []
+    if shape(path) == "nsgs/rules":
+        home = written_at(scope.design, path)
+        marks += [badge("plain", f"From {home.split('/')[1]}")] if home != path else []
+        marks += [badge("plain", "Default")] if any(resource is rule for rule in DEFAULT_RULES) else []
+    marks += [badge("plain", f"By {owner}")] if (owner := getattr(resource, "owner", None)) else []
     marks += [badge(difference)] if (difference := scope.differences.get(path)) else []
     return format_html("{}" + " {}" * len(marks), link(scope.href(path), name), *marks)
 

@@ -129,6 +129,7 @@ class ModelForm(Form):
         super().__init__(posted, **options)
         self.stored = stored
         self.has_own_name = "name" in model.model_fields and model.model_fields["name"].is_required()
+        self.has_many = issubclass(model, Resource | Entry)
         for name, info in model.model_fields.items():
             if name not in without:
                 key = info.alias or name
@@ -142,7 +143,7 @@ class ModelForm(Form):
         self.order_fields([*(name for name in self.fields if name != "description"), "description"])
 
     def is_seldom_used(self, name: str) -> bool:
-        return name in SELDOM_USED and not (name == "name" and self.has_own_name)
+        return self.has_many and name in SELDOM_USED and not (name == "name" and self.has_own_name)
 
     def main_fields(self) -> Iterator[forms.BoundField]:
         return (field for field in self.visible_fields() if not self.is_seldom_used(field.name))

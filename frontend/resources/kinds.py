@@ -36,16 +36,24 @@ class Kind:
     purpose: str = ""
 
     @property
+    def one(self) -> str:
+        """With its article."""
+        is_vowel = self.singular[0] in "aeiouAEIO" or self.singular.startswith("NSG")
+        return f"{'an' if is_vowel else 'a'} {self.singular}"
+
+    @property
     def title(self) -> str:
         return self.plural[0].upper() + self.plural[1:]
 
 
 _RULE = Kind("rule", "rules", "list-ordered", "priority direction access protocol source destination ports")
 _FIREWALL_PARTS = {
-    "collections": Kind("rule collection", "rule collections", "folder", "priority group group_priority"),
-    "dnat_rules": Kind("DNAT rule", "DNAT rules", "shuffle", "source protocol ports translated_address translated_port"),
     "network_rules": Kind("network rule", "network rules", "list-ordered", "access source destination protocol ports"),
     "application_rules": Kind("application rule", "application rules", "globe", "access source fqdns fqdn_tags ports"),
+    "dnat_rules": Kind(
+        "DNAT rule", "DNAT rules", "shuffle", "source protocol ports translated_address translated_port"
+    ),
+    "collections": Kind("rule collection", "rule collections", "folder", "priority group group_priority"),
 }
 
 # By a path without its names: `vnets`, `vnets/subnets`.
@@ -58,16 +66,22 @@ KINDS: Mapping[str, Kind] = {
         "arrow-left-right",
         "allow_vnet_access allow_forwarded_traffic allow_gateway_transit use_remote_gateways",
     ),
-    "route_tables": Kind("route table", "route tables", "signpost", "routes bgp_propagation", "Where traffic goes next."),
+    "route_tables": Kind(
+        "route table", "route tables", "signpost", "routes bgp_propagation", "Where traffic goes next."
+    ),
     "route_tables/routes": Kind("route", "routes", "signpost", "prefix next_hop next_hop_ip"),
     "gateways": Kind("gateway", "gateways", "cable", "kind vnet public_ips", "VPN, ExpressRoute and Route Server."),
     "sites": Kind("site", "sites", "building-2", "prefixes gateway", "Networks behind a gateway."),
     "nat_gateways": Kind("NAT gateway", "NAT gateways", "arrow-up-from-line", "public_ips", "A subnet's own way out."),
-    "load_balancers": Kind("load balancer", "load balancers", "split", "sku frontends pools rules", "Public or internal."),
+    "load_balancers": Kind(
+        "load balancer", "load balancers", "split", "sku frontends pools rules", "Public or internal."
+    ),
     "load_balancers/frontends": Kind("front end", "front ends", "split", "public_ip subnet ip"),
     "load_balancers/pools": Kind("pool", "pools", "server", "members"),
     "load_balancers/probes": Kind("probe", "probes", "activity", "protocol port path"),
-    "load_balancers/rules": Kind("rule", "rules", "split", "frontend protocol port pool backend_port floating_ip probe"),
+    "load_balancers/rules": Kind(
+        "rule", "rules", "split", "frontend protocol port pool backend_port floating_ip probe"
+    ),
     "load_balancers/nat_rules": Kind("NAT rule", "NAT rules", "shuffle", "frontend protocol port target backend_port"),
     "load_balancers/outbound_rules": Kind("outbound rule", "outbound rules", "globe", "frontends pool protocol"),
     "nsgs": Kind("NSG", "NSGs", "shield", "rules rule_sets", "Rules that filter a subnet or a NIC."),
@@ -78,7 +92,9 @@ KINDS: Mapping[str, Kind] = {
         "admin rule collection", "admin rules", "shield-alert", "rules vnets order", "Rules that come before any NSG."
     ),
     "admin_rules/rules": _RULE,
-    "firewalls": Kind("firewall", "firewalls", "brick-wall", "kind subnet ip public_ips policy", "Azure's, or an appliance."),
+    "firewalls": Kind(
+        "firewall", "firewalls", "brick-wall", "kind subnet ip public_ips policy", "Azure's, or an appliance."
+    ),
     "firewall_policies": Kind(
         "firewall policy",
         "firewall policies",
@@ -89,18 +105,24 @@ KINDS: Mapping[str, Kind] = {
     **{f"{owner}/{key}": kind for owner in ("firewalls", "firewall_policies") for key, kind in _FIREWALL_PARTS.items()},
     "asgs": Kind("ASG", "ASGs", "tags", "description", "Groups of NICs that rules can name."),
     "nics": Kind("NIC", "NICs", "server", "subnet ips nsg asgs public_ip", "Machines that differ from their subnet."),
-    "private_endpoints": Kind("private endpoint", "private endpoints", "plug", "subnet ip asgs", "Services in a subnet."),
+    "private_endpoints": Kind(
+        "private endpoint", "private endpoints", "plug", "subnet ip asgs", "Services in a subnet."
+    ),
     "public_ips": Kind("public IP", "public IPs", "globe", "address version sku", "Public addresses and prefixes."),
     "ip_groups": Kind("IP group", "IP groups", "list", "addresses", "Address lists that a firewall can name."),
     "groups": Kind("address group", "address groups", "list", "addresses", "Named lists, expanded on export."),
     "intents": Kind(
         "intent", "intents", "target", "expect source destination protocol ports", "What must and must not connect."
     ),
-    "workloads": Kind("workload", "workloads", "boxes", "profile description", "Clusters and services, with their needs."),
+    "workloads": Kind(
+        "workload", "workloads", "boxes", "profile description", "Clusters and services, with their needs."
+    ),
     "profiles": Kind("workload profile", "workload profiles", "book-marked", "", "Your own kinds of workload."),
     "waivers": Kind("waiver", "waivers", "bell-off", "reason expires", "Findings that are accepted for a time."),
     "pins": Kind("pin", "pins", "pin", "project revision resources", "Resources borrowed from another project."),
 }
+# The kinds that are edited in their table, and can be pasted into it.
+TABULAR = frozenset(kind for kind in KINDS if "/" in kind and kind.endswith(("rules", "routes")))
 SHELVES = {
     "Networks and routing": ("vnets", "route_tables", "gateways", "sites", "nat_gateways", "load_balancers"),
     "Filtering": ("nsgs", "rule_sets", "admin_rules", "firewalls", "firewall_policies", "asgs"),
@@ -130,9 +152,9 @@ def shape(path: str) -> str:
     return "/".join(path.split("/")[::2])
 
 
-def kind_at(path: str) -> Kind | None:
-    """For the path of a resource, or of the collection that holds it."""
-    return KINDS.get(shape(path))
+def is_listed(kind: str) -> bool:
+    """Whether its members carry their own names, rather than being a mapping's values."""
+    return kind in (*TABULAR, "intents", "waivers")
 
 
 def _model_in(annotation: Any) -> type[Model] | None:
@@ -202,6 +224,8 @@ def every(design: Design, kind: str) -> Iterator[tuple[str, Model]]:
     section, _, part = kind.partition("/")
     for key, resource in (entries(design, section) or {}).items():
         if part:
-            yield from ((f"{section}/{key}/{part}/{name}", each) for name, each in members(getattr(resource, part)).items())
+            yield from (
+                (f"{section}/{key}/{part}/{name}", each) for name, each in members(getattr(resource, part)).items()
+            )
         else:
             yield f"{section}/{key}", resource

@@ -1,5 +1,6 @@
 """What templates can call."""
 
+import re
 from typing import Any
 
 from django import template
@@ -8,17 +9,29 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from frontend import markup, navigation
+from frontend.proof.questions import cell_services, end, service, trace_href
 from frontend.resources.cells import resource_link
 from frontend.scope import Scope
+from studio.planning.drift.differences import shown
 from studio.projects.access import Actor
 from studio.projects.models import Run
 from studio.reviews.notifications import list_notifications
 
 register = template.Library()
 
-for tag in (markup.icon, markup.badge, markup.status_icon, markup.avatar, markup.health, resource_link):
+for tag in (markup.icon, markup.badge, markup.status_icon, markup.avatar, markup.health, resource_link, trace_href):
     register.simple_tag(tag)
-for function in (markup.tone, markup.words, markup.when, markup.with_code, markup.codes):
+for function in (
+    markup.tone,
+    markup.words,
+    markup.when,
+    markup.with_code,
+    markup.codes,
+    shown,
+    service,
+    end,
+    cell_services,
+):
     register.filter(function)
 
 
@@ -32,6 +45,17 @@ def region(context: Any, name: str, url: str = "") -> SafeString:
     """The attributes of an element that is fetched again when a run inside it succeeds."""
     attributes = 'id="{0}" hx-get="{1}" hx-select="#{0}" hx-swap="outerHTML" hx-trigger="run-finished consume" hx-sync="this:replace"'
     return format_html(attributes, name, url or context.request.get_full_path())
+
+
+@register.filter
+def at(mapping: Any, key: object) -> Any:
+    return mapping.get(key) if mapping else None
+
+
+@register.filter
+def after_verdict(summary: str) -> str:
+    """A trace's summary, for a place that has shown the verdict already."""
+    return re.sub(r"^(Allowed|Denied|Dropped|Unknown)\. (?=.)", "", summary)
 
 
 @register.filter

@@ -95,7 +95,9 @@ def _first(prefixes: tuple[str, ...]) -> str:
 def _subnet_line(name: str, subnet: Subnet) -> Shown:
     note = ", ".join(filter(None, (f"NSG {subnet.nsg}" if subnet.nsg else "no NSG", subnet.route_table)))
     icon = "shield" if subnet.nsg else "square-dashed"
-    return Shown(path=subnet_path(name), name=name.partition("/")[2], icon=icon, detail=_first(subnet.prefixes), note=note)
+    return Shown(
+        path=subnet_path(name), name=name.partition("/")[2], icon=icon, detail=_first(subnet.prefixes), note=note
+    )
 
 
 def _vnet_of(subnet: str) -> str:

@@ -1,0 +1,1 @@
+"""Changes: their list, their review, and what they do."""

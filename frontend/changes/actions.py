@@ -1,0 +1,162 @@
+"""What people do to a change. Each goes back to its review, and a refused form keeps what was typed."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frontend.access import BUTTON, FORM, View, errors_on, posted, project_page, reported
+from frontend.changes.review import OverrideForm, ReplyForm, ThreadForm, VerdictForm, change_of, review_page
+from frontend.editing.saving import show_effect
+from frontend.forms import Form, lines
+from frontend.resources.forms import NestedField
+from frontend.scope import Scope
+from studio.projects.access import Action
+from studio.reviews import approvals, changes, edits, history, merges, threads
+from studio.reviews.models import Change
+
+
+class DescriptionForm(Form):
+    title = forms.CharField(widget=forms.TextInput({"autofocus": True}))
+    description = forms.CharField(required=False, widget=lines(5), help_text="Why it is needed, and its ticket.")
+
+
+def _button(service: Callable[..., Change], success: str) -> View:
+    @project_page(BUTTON)
+    def press(request: HttpRequest, scope: Scope) -> HttpResponse:
+        change = change_of(scope)
+        with reported(request, success):
+            change = service(actor=scope.actor, change=change)
+        return redirect("change", scope.slug, change.number)
+
+    return press
+
+
+submit = _button(changes.submit_change, "It is submitted for review.")
+check = _button(changes.check_change, "")
+close = _button(changes.close_change, "The change is closed.")
+reopen = _button(changes.reopen_change, "The change is a draft again.")
+revert = _button(history.revert_change, "This draft takes that change back.")
+
+
+@project_page(FORM, Action.EDIT)
+def describe(request: HttpRequest, scope: Scope) -> HttpResponse:
+    """Starts a change, or rewords one."""
+    change = scope.change
+    form = DescriptionForm(posted(request), initial=vars(change) if change else None)
+    if form.is_valid():
+        with errors_on(form):
+            if change:
+                changes.describe_change(actor=scope.actor, change=change, **form.cleaned_data)
+            return redirect(scope.of_change(change or changes.open_change(**scope.who, **form.cleaned_data)).root)
+    title, back = ("Describe the change", scope.root) if change else ("New change", f"{scope.home}changes/")
+    return render(request, "form.html", {"scope": scope, "form": form, "title": title, "back": back})
+
+
+@project_page(BUTTON)
+def undo(request: HttpRequest, scope: Scope) -> HttpResponse:
+    back = request.POST.get("back", "")
+    with reported(request):
+        after = scope.of_change(
+            edits.undo_edit(actor=scope.actor, change=change_of(scope), etag=request.POST.get("etag", ""))
+        )
+        if not back.startswith(scope.root) or not back.isprintable():
+            return redirect(scope.root)
+        # The page may have been that of the very resource which is gone again.
+        steps = unquote(back.removeprefix(f"{scope.root}resources/")).strip("/").split("/")
+        is_gone = back.startswith(f"{scope.root}resources/") and len(steps) > 1 and not after.holds("/".join(steps[:2]))
+        return show_effect(scope.href(steps[0]) if is_gone else back)
+    return redirect(scope.root)
+
+
+@project_page(FORM, Action.EDIT)
+def rebase(request: HttpRequest, scope: Scope) -> HttpResponse:
+    """Updates the change. Where that conflicts, it shows each conflict and takes a side for it."""
+    change = change_of(scope)
+    if request.method == "POST":
+        choices = {
+            key.removeprefix("side:"): str(side) for key, side in request.POST.items() if key.startswith("side:")
+        }
+        with reported(request):
+            change = edits.rebase_change(
+                actor=scope.actor, change=change, etag=request.POST.get("etag", ""), choices=choices
+            )
+        return redirect(f"{scope.root}rebase/" if change.conflicts else scope.root)
+    conflicts = [
+        each | {side: _written(each[side]) for side in ("base", "ours", "theirs")} for each in change.conflicts
+    ]
+    return render(request, "changes/conflicts.html", {"scope": scope, "conflicts": conflicts})
+
+
+def _written(value: Any) -> str:
+    if value and isinstance(value, dict | list):
+        return str(NestedField().prepare_value(value))
+    return "(not there)" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+@project_page(BUTTON, Action.APPROVE)
+def verdict(request: HttpRequest, scope: Scope) -> HttpResponse:
+    form = VerdictForm(request.POST, prefix="verdict")
+    if form.is_valid():
+        given = {
+            "actor": scope.actor,
+            "change": change_of(scope),
+            "revision": request.POST.get("revision", ""),
+        } | form.cleaned_data
+        with errors_on(form):
+            if request.POST.get("verdict") == "approve":
+                approvals.approve_change(**given, accept_baseline="baseline" in request.POST)
+            else:
+                approvals.request_changes(**given)
+            return redirect(scope.root)
+    return review_page(request, scope, verdict=form)
+
+
+@project_page(BUTTON)
+def merge(request: HttpRequest, scope: Scope) -> HttpResponse:
+    with reported(request, "It is merged."):
+        seen, accepts = request.POST.get("revision", ""), "baseline" in request.POST
+        merges.merge_change(actor=scope.actor, change=change_of(scope), revision=seen, accept_baseline=accepts)
+    return redirect(scope.root)
+
+
+@project_page(BUTTON, Action.OVERRIDE)
+def override(request: HttpRequest, scope: Scope) -> HttpResponse:
+    form = OverrideForm(request.POST)
+    if form.is_valid():
+        with errors_on(form):
+            seen = request.POST.get("revision", "")
+            merges.override_merge(actor=scope.actor, change=change_of(scope), revision=seen, **form.cleaned_data)
+            return redirect(scope.root)
+    return review_page(request, scope, override=form)
+
+
+@project_page(BUTTON)
+def start_thread(request: HttpRequest, scope: Scope) -> HttpResponse:
+    form = ThreadForm(request.POST)
+    if form.is_valid():
+        with errors_on(form):
+            thread = threads.start_thread(actor=scope.actor, change=change_of(scope), **form.cleaned_data)
+            return redirect(f"{scope.root}#thread-{thread.pk}")
+    return review_page(request, scope, thread=form)
+
+
+@project_page(BUTTON)
+def reply(request: HttpRequest, scope: Scope, thread_id: int) -> HttpResponse:
+    """Comments, resolves or reopens. A reply that was typed is kept whichever button is pressed."""
+    form, resolved = ReplyForm(request.POST, prefix=f"reply-{thread_id}"), request.POST.get("resolved")
+    thread: dict[str, Any] = {"actor": scope.actor, "change": change_of(scope), "thread_id": thread_id}
+    threads.get_thread(**thread)
+    form.fields["body"].required = not resolved
+    if form.is_valid():
+        with errors_on(form):
+            if form.cleaned_data["body"]:
+                threads.add_comment(**thread, body=form.cleaned_data["body"])
+            if resolved:
+                threads.resolve_thread(**thread, resolved=resolved == "yes")
+            return redirect(f"{scope.root}#thread-{thread_id}")
+    return review_page(request, scope, reply=form)

@@ -1,0 +1,111 @@
+"""What lies between two designs, for a reader: the effect on traffic and findings, and the edit itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.paginator import Page
+from django.http import HttpRequest
+
+from frontend.markup import words
+from frontend.resources.kinds import KINDS, find, shape, short_name
+from frontend.results import Json, result_of
+from frontend.scope import Scope
+from frontend.tables import paged
+from studio.design import Design, ResourceChange, compare_designs, dump_yaml, to_data
+from studio.planning.drift.differences import shown
+from studio.projects.models import Run
+
+EDITS_TO_A_PAGE = 40
+FLOWS_TO_A_PAGE = 20
+FINDINGS_TO_A_PAGE = 15
+MOST_LINES = 60
+
+
+@dataclass
+class Effect:
+    run: Run
+    before: Scope
+    after: Scope
+    flows: Page[Json]
+    omitted: int
+    counts: dict[str, str]
+    promises: Sequence[Json]
+    intents: Sequence[Json]  # Those that held, or are new, and do not hold now.
+    gained: Page[Json]
+    cured: Page[Json]
+
+
+def flow_counts(diff: Json) -> dict[str, str]:
+    """Empty for a kind that has none. A long summary is cut short, so the exact lists say what else there is."""
+    counts = {}
+    for kind in ("opened", "closed", "rerouted", "uncertain"):
+        count = sum(line["kind"] == kind for line in diff.get("summary", ()))
+        counts[kind] = (f"{count}+" if count else "some") if diff.get("omitted") and diff[kind] else str(count or "")
+    return counts
+
+
+def effect_of(request: HttpRequest, run: Run | None, before: Scope, after: Scope) -> Effect | None:
+    """From a `review` run that has succeeded."""
+    if run is None or not (result := result_of(run)):
+        return None
+    lines = result["diff"]["summary"]
+    blocking = (f for f in result["findings"] if not f["waived"] and (f["new"] or f["refused_by_azure"]))
+    return Effect(
+        run,
+        before,
+        after,
+        flows=paged(request, lines, FLOWS_TO_A_PAGE, "flows"),
+        omitted=result["diff"]["omitted"],
+        counts=flow_counts(result["diff"]),
+        promises=result["promises"],
+        intents=[each for each in result["intents"] if each["status"] not in ("holds", each["before"])],
+        gained=paged(request, list(blocking), FINDINGS_TO_A_PAGE, "gained"),
+        cured=paged(request, result["cured_findings"], FINDINGS_TO_A_PAGE, "cured"),
+    )
+
+
+@dataclass
+class Edit:
+    path: str
+    change: str
+    kind: str
+    name: str
+    fields: list[tuple[str, str, str]]  # Each one's label, and its value before and after.
+    text: str = ""  # The whole of a large resource that is added or removed.
+    hidden_lines: int = 0
+
+
+def edit_list(request: HttpRequest, old: Design, new: Design, *, whole: bool = False) -> Page[Any]:
+    """`whole` is for the answer to a form, which has no address for a second page."""
+    changes = compare_designs(old, new)
+    page = paged(request, changes, max(len(changes), 1) if whole else EDITS_TO_A_PAGE, "edits")
+    page.object_list = [_edit(change, new if change.change == "added" else old) for change in page.object_list]
+    return page
+
+
+def _edit(change: ResourceChange, holder: Design) -> Edit:
+    kind = KINDS.get(shape(change.resource))
+    fields = [(words(each.field), shown(each.before), shown(each.after)) for each in change.fields]
+    edit = Edit(change.resource, change.change, kind.singular if kind else "", short_name(change.resource), fields)
+    if change.change != "changed" and (resource := find(holder, change.resource)):
+        data = to_data(resource)
+        # What a rule leaves out matches everything, which a reviewer must not have to remember.
+        data = {
+            name: list(getattr(resource, name))
+            for name in ("source", "destination", "ports")
+            if "from" not in data and hasattr(resource, name)
+        } | data
+        if any(
+            isinstance(value, dict) or (isinstance(value, list) and isinstance(value[0], dict))
+            for value in data.values()
+            if value
+        ):
+            lines = dump_yaml(resource).splitlines()
+            edit.text, edit.hidden_lines = "\n".join(lines[:MOST_LINES]), len(lines[MOST_LINES:])
+        else:
+            order = [*(kind.columns.split() if kind else ()), *data]
+            edit.fields = [
+                (words(name), "", shown(data[name])) for name in dict.fromkeys(order) if name in data and name != "name"
+            ]
+    return edit

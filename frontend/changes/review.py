@@ -1,0 +1,160 @@
+"""The list of changes, and the page on which one is reviewed."""
+
+from collections import Counter
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from frontend.access import project_page
+from frontend.changes.effects import edit_list, effect_of, flow_counts
+from frontend.forms import Form, lines
+from frontend.navigation import Link
+from frontend.results import result_of
+from frontend.scope import Scope
+from frontend.tables import paged
+from studio.accounts.errors import NotFoundError
+from studio.projects.revisions import design_of
+from studio.projects.runs import start_run
+from studio.reviews import approvals, threads
+from studio.reviews.changes import list_changes, list_saves
+from studio.reviews.edits import last_edit
+from studio.reviews.merge_box import is_outdated, merge_box
+from studio.reviews.models import Change
+from studio.reviews.notifications import mark_read
+from studio.reviews.pins import spoke_effects
+from studio.reviews.releases import start_overwrite
+
+STATES = {"open": Change.OPEN, "merged": (Change.State.MERGED,), "closed": (Change.State.CLOSED,)}
+BRIEF = 5
+
+
+def _text(label: str, *, required: bool = True, rows: int = 3) -> forms.CharField:
+    return forms.CharField(label=label, required=required, widget=lines(rows, **{"hx-preserve": "true"}))
+
+
+class VerdictForm(Form):
+    body = _text("Your review", required=False)
+
+
+class OverrideForm(Form):
+    reason = _text("Why it cannot wait")
+
+
+class ThreadForm(Form):
+    body = _text("Comment")
+    resource = forms.CharField(required=False, widget=forms.HiddenInput)
+    finding = forms.CharField(required=False, widget=forms.HiddenInput)
+
+
+class ReplyForm(Form):
+    use_required_attribute = False
+    body = _text("Reply", rows=1)
+
+
+def change_of(scope: Scope) -> Change:
+    if scope.change is None:
+        raise NotFoundError("There is no such change.")
+    return scope.change
+
+
+@project_page()
+def change_list(request: HttpRequest, scope: Scope) -> HttpResponse:
+    changes, query = list_changes(**scope.who), request.GET.get("q", "").replace("\0", "").strip()
+    state = wanted if (wanted := request.GET.get("state")) in STATES else "open"
+    changes = changes.filter(title__icontains=query) if query else changes
+    tabs = [
+        Link(name.capitalize(), f"?state={name}", "", changes.filter(state__in=states).count(), name == state)
+        for name, states in STATES.items()
+    ]
+    context = {
+        "tabs": tabs,
+        "state": state,
+        "query": query,
+        "page": paged(request, changes.filter(state__in=STATES[state])),
+    }
+    return render(request, "changes/list.html", {"scope": scope, **context})
+
+
+@project_page()
+def review(request: HttpRequest, scope: Scope) -> HttpResponse:
+    mark_read(actor=scope.actor, change=scope.change)
+    return review_page(request, scope)
+
+
+def review_page(request: HttpRequest, scope: Scope, **sent: Form) -> HttpResponse:
+    """`sent` holds a form that was refused, in place of its empty one."""
+    change, actor = change_of(scope), scope.actor
+    about = {name: request.GET.get(name, "") for name in ("resource", "finding")}
+    reply, discussed = sent.get("reply"), list(threads.list_threads(actor=actor, change=change))
+    reviews = list(approvals.list_reviews(actor=actor, change=change))
+    own = next((each for each in reversed(reviews) if each.reviewer == actor.user), None)
+    run, edits = change.check_run, edit_list(request, design_of(change.base), scope.design)
+    anchors = Counter(thread.finding or thread.resource for thread in discussed)
+    context: dict[str, Any] = {
+        "scope": scope,
+        "change": change,
+        "here": f"{scope.root}?{request.GET.urlencode()}",
+        "run": run,
+        "effect": effect_of(request, run, scope.of_revision(change.base), scope),
+        "edits": edits,
+        "anchors": dict(anchors),
+        "threads": [
+            (
+                thread,
+                reply if reply and reply.prefix == f"reply-{thread.pk}" else ReplyForm(prefix=f"reply-{thread.pk}"),
+            )
+            for thread in discussed
+        ],
+        "reviews": reviews,
+        "seen": own.revision if own and own.revision != change.head else None,
+        "by_token": list_saves(actor=actor, change=change)
+        .exclude(token=None)
+        .values_list("token__name", flat=True)
+        .first(),
+        "verdict": VerdictForm(prefix="verdict"),
+        "override": OverrideForm(),
+        "thread": ThreadForm(initial=about),
+    }
+    if change.is_open:
+        overwrite = start_overwrite(**scope.who, revision=change.head) if change.head != change.base else None
+        context |= {
+            "box": merge_box(change),
+            "needs_check": run is None or (run.is_finished and (not run.succeeded or is_outdated(change, run))),
+            "may_review": approvals.may_review(actor, change),
+            "may_approve": approvals.may_approve(actor, change),
+            "can_undo": last_edit(change) is not None,
+            "effects": spoke_effects(actor=actor, change=change),
+            "overwrite_run": overwrite,
+            "overwrite": result_of(overwrite),
+        }
+    return render(request, "changes/review.html", context | sent)
+
+
+@project_page()
+def last_effect(request: HttpRequest, scope: Scope) -> HttpResponse:
+    """The panel that follows a save. Flows come from a quick run, so they do not wait for the checks."""
+    change = change_of(scope)
+    if (save := list_saves(actor=scope.actor, change=change).first()) is None:
+        return HttpResponse()
+    quick, full = (
+        start_run(**scope.who, kind=kind, revision=save.after, base=save.before) for kind in ("effect", "review")
+    )
+    flows, checked = result_of(quick).get("summary", ()), result_of(full)
+    gained = [finding for finding in checked.get("findings", ()) if finding["new"] and not finding["waived"]]
+    context = {
+        "scope": scope,
+        "save": save,
+        "quick": quick,
+        "full": full,
+        "flows": flows[:BRIEF],
+        "counts": flow_counts(result_of(quick)),
+        "gained": gained,
+        "cured": checked.get("cured_findings", ()),
+        "promises": checked.get("promises", ()),
+        "has_more": max(len(flows), len(gained), len(checked.get("cured_findings", ()))) > BRIEF,
+        "can_undo": scope.is_editable and last_edit(change) is not None,
+        "back": request.GET.get("back", ""),
+    }
+    return render(request, "changes/panel.html", context)

@@ -1,0 +1,139 @@
+"""Edits of more than one resource: pasted rows, the YAML, the design's own settings, and a new spoke."""
+
+import re
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from frontend.access import FORM, errors_on, posted, project_page
+from frontend.changes.effects import edit_list
+from frontend.editing.pasted import pasted_edits, usual_columns
+from frontend.editing.saving import is_ready, save, show_effect
+from frontend.forms import Form, lines
+from frontend.markup import words
+from frontend.resources.forms import ListField, ModelForm
+from frontend.resources.kinds import KINDS, TABULAR, entries, shape, short_name
+from frontend.runs import attachment
+from frontend.scope import Scope
+from studio import planning
+from studio.accounts.errors import NotFoundError
+from studio.design import Design, InputError, dump_yaml, edited, parse_design, to_data
+from studio.design.paths import SECTIONS
+from studio.design.settings import Limits, Prices, Settings
+from studio.projects.access import Action
+
+LARGEST_TYPED = 3000  # Rules and subnets. A browser's text box crawls beyond about that.
+_CODE = {"class": "mono", "spellcheck": "false", "wrap": "off"}
+
+
+class PasteForm(Form):
+    rows = forms.CharField(strip=False, widget=lines(12, **_CODE))
+
+
+class YamlForm(Form):
+    text = forms.CharField(strip=False, label="The design", widget=lines(32, **_CODE))
+
+
+class SpokeForm(Form):
+    name = forms.CharField()
+    holds = forms.ChoiceField(required=False)
+    hub = forms.CharField(
+        required=False,
+        help_text="If left empty, the VNet with the firewall.",
+        widget=forms.TextInput({"data-suggest": "vnets"}),
+    )
+    prefix = forms.CharField(required=False, label="Address space", help_text="If left empty, the next free range.")
+    subnets = ListField(required=False, initial="default/24", help_text="For plain subnets: each one's name and size.")
+
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__(posted(request))
+        clusters = ((each.name, each.title) for each in planning.TEMPLATES.values() if each.spoke)
+        self.fields["holds"] = forms.ChoiceField(
+            required=False, label="It holds", choices=[("", "Plain subnets"), *clusters]
+        )
+
+    def proposal(self, design: Design) -> planning.Proposal:
+        data = self.cleaned_data
+        where = {"hub": data["hub"] or None, "prefix": data["prefix"] or None}
+        if data["holds"]:
+            return planning.add_cluster_spoke(design, data["holds"], name=data["name"], **where)
+        sized = [re.fullmatch(r"([^/]+?)\s*/([0-9]{1,2})", text) for text in data["subnets"]]
+        if not all(sized):
+            raise InputError.of("write each as a name and a size, such as `web/24, data/26`", place="subnets")
+        subnets = {each[1]: int(each[2]) for each in sized if each}
+        return planning.add_spoke(design, data["name"], subnets=subnets, **where)
+
+
+@project_page(FORM, Action.EDIT)
+def paste(request: HttpRequest, scope: Scope, path: str) -> HttpResponse:
+    if shape(path) not in TABULAR or entries(scope.design, path) is None:
+        raise NotFoundError("The design has no such table.")
+    form, preview = PasteForm(posted(request)), None
+    title = f"Paste {KINDS[shape(path)].plural} into {short_name(path)}"
+    if is_ready(request, scope, form):
+        with errors_on(form):
+            design = edited(scope.design, pasted_edits(scope.design, path, form.cleaned_data["rows"]))
+            if "preview" not in request.POST:
+                return show_effect(save(request, scope, design, title).href(path))
+            preview = edit_list(request, scope.design, design, whole=True)
+    lead = (
+        f"Copy cells from a spreadsheet, with their headings or in this order: {', '.join(map(words, usual_columns(shape(path))))}."
+        " A row replaces the entry of its name. An empty priority is chosen for you."
+    )
+    context = {"form": form, "title": title, "lead": lead, "edits": preview, "back": scope.href(path)}
+    return render(request, "editing/previewed.html", {"scope": scope, **context})
+
+
+@project_page(FORM, Action.EDIT)
+def spoke(request: HttpRequest, scope: Scope) -> HttpResponse:
+    form, context = SpokeForm(request), dict[str, object]()
+    if is_ready(request, scope, form):
+        with errors_on(form):
+            proposal = form.proposal(scope.design)
+            if "preview" not in request.POST:
+                after = save(request, scope, proposal.design, f"Add the spoke {form.cleaned_data['name']}")
+                return show_effect(f"{after.root}topology/")
+            context = {"notes": proposal.notes, "edits": edit_list(request, scope.design, proposal.design, whole=True)}
+    lead = "It gets a free range, both halves of the peering, closed NSGs, and the routes both ways."
+    context |= {"form": form, "title": "Add a spoke", "lead": lead, "columns": True, "back": f"{scope.root}topology/"}
+    return render(request, "editing/previewed.html", {"scope": scope, **context})
+
+
+@project_page(FORM, writes=Action.EDIT)
+def yaml(request: HttpRequest, scope: Scope) -> HttpResponse:
+    form = YamlForm(posted(request))
+    if is_ready(request, scope, form):
+        with errors_on(form):
+            after = save(
+                request, scope, parse_design(form.cleaned_data["text"].replace("\r\n", "\n")), "Edit the design"
+            )
+            return show_effect(f"{after.root}yaml/")
+    is_large = scope.revision.counts["rules"] + scope.revision.counts["subnets"] > LARGEST_TYPED and not form.is_bound
+    if not is_large and not form.is_bound:
+        form.initial["text"] = dump_yaml(scope.design)
+    return render(request, "editing/yaml.html", {"scope": scope, "form": form, "is_large": is_large})
+
+
+@project_page()
+def yaml_file(request: HttpRequest, scope: Scope) -> HttpResponse:
+    return HttpResponse(
+        dump_yaml(scope.design), headers=attachment(f"{scope.slug}-{scope.revision.short}.yaml", "application/yaml")
+    )
+
+
+@project_page(FORM, writes=Action.EDIT)
+def design_settings(request: HttpRequest, scope: Scope) -> HttpResponse:
+    design, data = scope.design, posted(request)
+    header = design.model_dump(include={"name", "description", "region", "subscription", "resource_group"})
+    form = ModelForm(data, Design, header, without=(*SECTIONS, "format", "settings"))
+    own = ModelForm(data, Settings, to_data(design.settings), without=("limits", "prices"), prefix="settings")
+    limits = ModelForm(data, Limits, to_data(design.settings.limits), prefix="limits")
+    prices = ModelForm(data, Prices, to_data(design.settings.prices), prefix="prices")
+    if is_ready(request, scope, form) and all(each.is_valid() for each in (own, limits, prices)):
+        with errors_on(form):
+            edits = {name: form.as_data().get(name) for name in form.changed_data}
+            edits["settings"] = own.as_data() | {"limits": limits.as_data(), "prices": prices.as_data()}
+            return show_effect(f"{save(request, scope, edits, 'Edit the settings of the design').root}settings/")
+    sections = {"Defaults": form, "Addresses and mail": own, "Azure's limits": limits, "Prices, in US dollars": prices}
+    return render(request, "editing/settings.html", {"scope": scope, "sections": sections})

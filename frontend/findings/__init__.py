@@ -1,0 +1,1 @@
+"""Findings, their help, and their fixes."""

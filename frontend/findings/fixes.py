@@ -1,0 +1,60 @@
+"""Fixes, each shown before it is applied."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frontend.access import FORM, project_page, reported
+from frontend.changes.effects import edit_list, effect_of
+from frontend.editing.saving import save, show_effect
+from frontend.results import result_of
+from frontend.scope import Scope
+from studio.accounts.errors import ConflictError, NotFoundError
+from studio.design import Design, edited
+from studio.projects.access import Action
+from studio.projects.revisions import design_of, get_revision
+from studio.projects.runs import start_run
+
+INTENT_FIELDS = ("name", "from", "to", "protocol", "ports")
+
+
+def _apply(request: HttpRequest, scope: Scope, design: Design | None, title: str) -> HttpResponse:
+    with reported(request):
+        if design is None:
+            raise ConflictError("The design has changed, so the fix is being worked out again. Look at it first.")
+        return show_effect(f"{save(request, scope, design, title).root}findings/")
+    return redirect(request.get_full_path())
+
+
+@project_page(FORM, writes=Action.EDIT)
+def fix_finding(request: HttpRequest, scope: Scope, fingerprint: str) -> HttpResponse:
+    finding = next((each for each in scope.findings if each["fingerprint"] == fingerprint and each["fix"]), None)
+    if finding is None:
+        raise NotFoundError("This design has no such finding with a fix. It may have been cured.")
+    design = edited(scope.design, finding["fix"]["edits"])
+    if request.method == "POST":
+        return _apply(request, scope, design, finding["fix"]["title"])
+    context = {"scope": scope, "finding": finding, "edits": edit_list(request, scope.design, design)}
+    return render(request, "findings/fix_one.html", context)
+
+
+@project_page(FORM, writes=Action.EDIT)
+def fix_design(request: HttpRequest, scope: Scope) -> HttpResponse:
+    """With an intent's fields in the address, that intent is added first."""
+    intent = {name: request.GET[name] for name in INTENT_FIELDS if name in request.GET}
+    run = scope.ask("fix", intent=intent | {"expect": "allow"} if intent else None)
+    result = result_of(run)
+    fixed = scope.of_revision(get_revision(**scope.who, name=result["revision"])) if result else None
+    if request.method == "POST":
+        title = f"Allow {intent['from']} to {intent['to']}" if intent else "Apply the fixes"
+        return _apply(request, scope, design_of(fixed.revision) if fixed else None, title)
+    context: dict[str, Any] = {"scope": scope, "run": run, "result": result, "intent": intent}
+    if fixed and fixed.revision != scope.revision:
+        review = start_run(**scope.who, kind="review", revision=fixed.revision, base=scope.revision)
+        context |= {
+            "edits": edit_list(request, scope.design, fixed.design),
+            "review": review,
+            "effect": effect_of(request, review, scope, fixed),
+        }
+    return render(request, "findings/fix.html", context)

@@ -1,0 +1,1 @@
+"""The engine's answers: traces, the matrix, and what they say of NSGs, subnets, intents and workloads."""

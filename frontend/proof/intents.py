@@ -1,0 +1,33 @@
+"""Whether intents hold."""
+
+from typing import Any
+
+from django.http import HttpRequest
+
+from frontend.markup import NOTHING, badge
+from frontend.proof.journey import journey_of
+from frontend.results import Json, result_of
+from frontend.scope import Scope
+from frontend.tables import Column
+from studio.projects.models import Run
+
+
+def proofs_of(run: Run) -> dict[str, Json]:
+    return {proof["name"]: proof for proof in result_of(run).get("intents", ())}
+
+
+def status_column(run: Run) -> Column:
+    statuses = {f"intents/{name}": proof["status"] for name, proof in proofs_of(run).items()}
+    return Column(
+        "status",
+        "Proof",
+        lambda row: badge(statuses[row[0]]) if statuses else NOTHING,
+        lambda row: statuses.get(row[0], ""),
+    )
+
+
+def context(request: HttpRequest, scope: Scope, name: str) -> dict[str, Any]:
+    run = scope.ask("intents")
+    proof = proofs_of(run).get(name)
+    trace = proof and proof["counter_example"]
+    return {"run": run, "proof": proof, "trace": trace, "journey": trace and journey_of(trace["parts"][0])}

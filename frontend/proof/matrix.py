@@ -1,0 +1,154 @@
+"""Who reaches whom, as a heat map of VNets, then of their subnets, and as CSV."""
+
+import csv
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.utils.html import format_html, format_html_join
+from django.utils.http import urlencode
+from django.utils.safestring import SafeString
+
+from frontend.access import errors_on, project_page
+from frontend.forms import Form
+from frontend.proof.questions import EPHEMERAL, trace_href
+from frontend.results import result_of
+from frontend.runs import attachment
+from frontend.scope import Scope
+from frontend.tables import paged
+from studio.engine import Matrix
+from studio.projects.models import Run
+
+MOST_ROWS, MOST_COLUMNS = 30, 20
+_WORDS = {"all": "All", "some": "Some", "unknown": "?", "none": ""}
+_STYLES = {"all": "level-3", "some": "level-2", "unknown": "doubt", "none": ""}
+
+
+class MatrixForm(Form):
+    protocol = forms.ChoiceField(required=False, choices=[(word, word) for word in ("Any", "Tcp", "Udp", "Icmp")])
+    port = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Any", "size": 10, "class": "mono"}))
+    rows = forms.CharField(
+        required=False, label="From", widget=forms.TextInput({"placeholder": "Any VNet", "size": 14})
+    )
+    columns = forms.CharField(
+        required=False, label="To", widget=forms.TextInput({"placeholder": "Any VNet", "size": 14})
+    )
+
+    def run(self, scope: Scope) -> Run:
+        return scope.ask(
+            "matrix", protocols=self.cleaned_data["protocol"] or "Any", ports=self.cleaned_data["port"] or "Any"
+        )
+
+
+@dataclass(frozen=True)
+class Group:
+    """A VNet, a site or the Internet; or, one level down, a single end."""
+
+    name: str
+    positions: tuple[int, ...]
+
+    @property
+    def mask(self) -> int:
+        return sum(1 << position for position in self.positions)
+
+
+@lru_cache(maxsize=4)
+def _read(run: Run) -> tuple[Matrix, Mapping[str, Group]]:
+    matrix, members = Matrix.from_json(result_of(run)), dict[str, list[int]]()
+    for position, end in enumerate(matrix.ends):
+        name = end.partition(":")[2].partition("/")[0] if end.startswith(("subnet:", "vnet:")) else end
+        members.setdefault(name, []).append(position)
+    return matrix, {name: Group(name, tuple(positions)) for name, positions in members.items()}
+
+
+@project_page()
+def heat_map(request: HttpRequest, scope: Scope) -> HttpResponse:
+    form = MatrixForm(request.GET)
+    context: dict[str, Any] = {"scope": scope, "form": form}
+    if form.is_valid() and scope.design.vnets:
+        with errors_on(form):
+            context["run"] = run = form.run(scope)
+            if run.succeeded:
+                context |= _grid(request, scope, form.cleaned_data, *_read(run))
+    return render(request, "proof/matrix.html", context)
+
+
+def _grid(
+    request: HttpRequest, scope: Scope, asked: Mapping[str, str], matrix: Matrix, groups: Mapping[str, Group]
+) -> dict[str, Any]:
+    pair = [groups.get(request.GET.get(side, "")) for side in ("from", "to")]
+    if is_close := all(pair):
+        sides = [
+            [Group(matrix.ends[at].removeprefix("subnet:"), (at,)) for at in each.positions] for each in pair if each
+        ]
+    else:
+        sides = [
+            [each for each in groups.values() if asked[side].lower() in each.name.lower()]
+            for side in ("rows", "columns")
+        ]
+    rows, columns = paged(request, sides[0], MOST_ROWS, "row"), paged(request, sides[1], MOST_COLUMNS, "column")
+    kept = {key: value for key, value in asked.items() if value}
+
+    def cell(row: Group, column: Group) -> SafeString:
+        if not is_close:
+            href = f"?{urlencode(kept | {'from': row.name, 'to': column.name})}"
+            return _cell(href, row, column, *_tally(matrix, row, column))
+        ends = {"from": matrix.ends[row.positions[0]], "to": matrix.ends[column.positions[0]]}
+        state = matrix.state(*ends.values())
+        href = trace_href(
+            scope, ends | {"protocol": asked["protocol"], "port": asked["port"], "source_port": EPHEMERAL}
+        )
+        return _cell(href, row, column, _STYLES[state], _WORDS[state], f"{state} of the traffic")
+
+    body = ((row.name, format_html_join("", "<td>{}</td>", ((cell(row, each),) for each in columns))) for row in rows)
+    return {
+        "rows": rows,
+        "columns": columns,
+        "body": format_html_join("", '<tr><th scope="row">{}</th>{}</tr>', body),
+        "pair": pair if is_close else None,
+        "whole": f"?{urlencode(kept)}",
+    }
+
+
+def _tally(matrix: Matrix, row: Group, column: Group) -> tuple[str, str, str]:
+    """A cell's style, its text, and its words."""
+    mask, pairs = column.mask, len(row.positions) * len(column.positions)
+    some = sum((matrix.some[at] & mask).bit_count() for at in row.positions)
+    unknown = sum((matrix.unknown[at] & ~matrix.some[at] & mask).bit_count() for at in row.positions)
+    words = f"{some} of {pairs} pairs connect" + (f", and {unknown} may" if unknown else "")
+    if not some:
+        return ("doubt", "?", words) if unknown else ("", "", words)
+    level = 3 if some == pairs else 2 if some * 2 >= pairs else 1
+    return f"level-{level}", f"{some}/{pairs}{'?' * bool(unknown)}", words
+
+
+def _cell(href: str, row: Group, column: Group, style: str, text: str, words: str) -> SafeString:
+    label = f"{row.name} to {column.name}: {words}"
+    return format_html(
+        '<a class="heat {}" href="{}" title="{}" aria-label="{}">{}</a>', style, href, label, label, text
+    )
+
+
+@project_page()
+def matrix_csv(request: HttpRequest, scope: Scope) -> HttpResponseBase:
+    form = MatrixForm(request.GET)
+    if not form.is_valid() or not (run := form.run(scope)).succeeded:
+        return redirect(f"{scope.root}matrix/?{request.GET.urlencode()}")
+    service = [" ".join(map(str, run.params[field])) for field in ("protocols", "ports")]
+    headers = attachment(f"{scope.slug}-matrix.csv", "text/csv; charset=utf-8")
+    return StreamingHttpResponse(_lines(_read(run)[0], service), headers=headers)
+
+
+def _lines(matrix: Matrix, service: Sequence[str]) -> Iterator[str]:
+    """A line for each pair that connects, or may. An end starts with its kind, so none reads as a formula."""
+    yield "from,to,protocol,port,connects\r\n"
+    for source, some, unknown in zip(matrix.ends, matrix.some, matrix.unknown, strict=True):
+        text, bits = io.StringIO(), f"{some | unknown:b}"[::-1]
+        reached = (end for end, bit in zip(matrix.ends, bits, strict=False) if bit == "1")
+        csv.writer(text).writerows((source, end, *service, matrix.state(source, end)) for end in reached)
+        yield text.getvalue()

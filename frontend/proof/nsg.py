@@ -1,0 +1,41 @@
+"""What an NSG's page adds: dead rules, its tags as a subnet sees them, and use against the limits."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from frontend.markup import badge, joined, link
+from frontend.results import result_of
+from frontend.scope import Scope
+from studio.checks.refusals.limits import NEAR, rule_usage
+
+
+def context(request: HttpRequest, scope: Scope, name: str) -> dict[str, Any]:
+    run, design = scope.ask("nsg", nsg=name), scope.design
+    result, remarks = result_of(run), {}
+    for dead in result.get("dead", ()):
+        mark = badge("error", "Never applies") if dead["shadowed"] else badge("plain", "Redundant")
+        winners = joined(link(scope.href(path), path.rpartition("/")[2]) for path in dead["taken_by"])
+        remarks[dead["rule"]] = format_html("{} All of its traffic is decided first by {}", mark, winners)
+    views = result.get("subnets", {})
+    subnet = wanted if (wanted := request.GET.get("subnet")) in views else next(iter(views), None)
+    alone = design.model_copy(
+        update={
+            "nsgs": {name: design.nsgs[name]},
+            "rule_sets": {key: design.rule_sets[key] for key in design.nsgs[name].rule_sets},
+        }
+    )
+    usage = [
+        (each, "bad" if each.used > each.limit else "warn" if each.used >= NEAR * each.limit else "")
+        for each in rule_usage(alone)
+        if each.path == f"nsgs/{name}"
+    ]
+    return {
+        "run": run,
+        "remarks": remarks,
+        "subnets": list(views),
+        "subnet": subnet,
+        "tags": views.get(subnet),
+        "usage": usage,
+    }

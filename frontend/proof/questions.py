@@ -1,0 +1,41 @@
+"""The words of a question, as they travel between pages."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.utils.http import urlencode
+
+from frontend.results import Json
+from frontend.scope import Scope
+from studio.engine.answers.question import service_text
+
+# From a packet's JSON and the tracer's address, to a trace run's parameters.
+FIELDS = {
+    "from": "source",
+    "to": "destination",
+    "protocol": "protocols",
+    "port": "ports",
+    "source_port": "source_ports",
+}
+EPHEMERAL = "1024-65535"
+
+
+def trace_href(scope: Scope, packet: Mapping[str, Any]) -> str:
+    return f"{scope.root}trace/?{urlencode({key: packet[key] for key in FIELDS if packet.get(key) not in (None, '')})}"
+
+
+def service(box: Json) -> str:
+    """`TCP 443`, for a box of flows."""
+    text = service_text(box["protocols"], box["ports"])
+    return text if box["source_ports"] == ["Any"] else f"{text} from ports {', '.join(box['source_ports'])}"
+
+
+def end(box: Json, side: str) -> list[str]:
+    """One end of a box, with each condition that narrows it."""
+    conditions = (("within", "within"), ("also", "also in"), ("except", "except"), ("vnet", "in"), ("site", "at"))
+    stated = ((word, box[f"{side}_{key}"]) for key, word in conditions if f"{side}_{key}" in box)
+    return [*box[side], *(f"{word} {value if isinstance(value, str) else ', '.join(value)}" for word, value in stated)]
+
+
+def cell_services(boxes: Sequence[Json]) -> list[str]:
+    return list(dict.fromkeys(map(service, boxes)))

@@ -1,0 +1,50 @@
+"""The audit report of one revision, for print."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from frontend.access import project_page
+from frontend.proof.intents import proofs_of
+from frontend.results import result_of
+from frontend.scope import Scope
+from studio.design import resources
+from studio.reviews.history import list_history, merge_of
+
+MOST_LISTED = 500
+
+
+@project_page()
+def report(request: HttpRequest, scope: Scope) -> HttpResponse:
+    design, merge = scope.design, merge_of(scope.revision)
+    intents, inbound, outbound = (
+        scope.ask("intents"),
+        scope.ask("reach", source="Internet"),
+        scope.ask("reach", destination="Internet"),
+    )
+    proofs, checked = proofs_of(intents), result_of(scope.check)
+    findings = checked.get("findings", ())
+    history = list_history(**scope.who).filter(merge_number__lte=merge.merge_number if merge else 0)
+    gaps = [(path, why) for path, each in resources(design) if (why := getattr(each, "unknown", ""))]
+    gaps += [(finding["resource"], finding["message"]) for finding in findings if finding["undecided"]]
+    context = {
+        "scope": scope,
+        "merge": merge,
+        "now": timezone.now(),
+        "waiting": [run for run in (scope.check, intents, inbound, outbound) if not run.succeeded],
+        "intents": [(intent, proofs.get(intent.name)) for intent in design.intents],
+        "inbound": result_of(inbound),
+        "outbound": result_of(outbound),
+        "checked": checked,
+        "standing": [each for each in findings if not each["waived"] and each["severity"] != "info"],
+        "history": history[:MOST_LISTED],
+        "gaps": gaps,
+        "skipped": [
+            (change, each)
+            for change in history.exclude(import_report={})
+            for each in change.import_report.get("skipped", ())
+        ],
+        "limit": MOST_LISTED,
+        "most": f":{MOST_LISTED}",
+    }
+    return render(request, "proof/report.html", context)

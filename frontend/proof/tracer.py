@@ -1,0 +1,94 @@
+"""The tracer: one question, its verdict, and the path out and back."""
+
+import re
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.http import urlencode
+
+from frontend.access import errors_on, project_page
+from frontend.forms import Form
+from frontend.navigation import Link
+from frontend.proof.journey import journey_of
+from frontend.proof.questions import FIELDS
+from frontend.results import Json, result_of
+from frontend.scope import Scope
+from frontend.tables import paged
+from studio.design import Design
+from studio.planning.proposal import unused_name
+from studio.reviews.changes import list_changes
+from studio.reviews.drift import list_snapshots
+from studio.reviews.models import Change
+
+MOST_CHANGES = 15
+MOST_EXAMPLES = 4
+BOXES_TO_A_PAGE = 15
+
+
+@project_page()
+def tracer(request: HttpRequest, scope: Scope) -> HttpResponse:
+    asked = {key: value for key in ("q", *FIELDS) if (value := request.GET.get(key, "").strip())}
+    form = Form({})
+    context: dict[str, Any] = {
+        "scope": scope,
+        "form": form,
+        "text": asked.get("q") or (_sentence(asked) if asked else ""),
+        "targets": _targets(scope, urlencode(asked)),
+        "examples": _examples(scope.design),
+    }
+    if asked:
+        with errors_on(form):
+            params = {"question": asked["q"]} if "q" in asked else {FIELDS[key]: value for key, value in asked.items()}
+            context["run"] = run = scope.ask("trace", **params)
+            if trace := result_of(run):
+                context |= _answer(request, scope, trace)
+    return render(request, "proof/tracer.html", context)
+
+
+def _answer(request: HttpRequest, scope: Scope, trace: Json) -> dict[str, Any]:
+    parts = paged(request, trace["parts"], 1, "part")
+    part, question = parts[0], trace["question"]
+    ends = (re.sub(r"^[a-z]+:", "", question[side][0]) for side in ("source", "destination"))
+    name = re.sub(r"[^\w.-]+", "-", "{}-to-{}".format(*ends))
+    intent = {
+        "name": unused_name(name, (each.name for each in scope.design.intents)),
+        **{key: ", ".join(question[field]) for key, field in (("from", "source"), ("to", "destination"))},
+        "protocol": ", ".join(question["protocols"]),
+        "ports": ", ".join(question["ports"]),
+    }
+    editable = scope if scope.is_editable else Scope(scope.actor, scope.project, scope.project.head)
+    expect = "deny" if trace["verdict"] in ("denied", "dropped") else "allow"
+    is_blocked = any(each["verdict"] in ("denied", "dropped") for each in trace["parts"])
+    return {
+        "trace": trace,
+        "part": part,
+        "part_number": parts.number,
+        "journey": journey_of(part) if "forward" in part else None,
+        "boxes": paged(request, part["flows"], BOXES_TO_A_PAGE, "boxes"),
+        "keep": f"{editable.href('intents', 'edit')}?{urlencode(intent | {'expect': expect})}",
+        "fix": f"{editable.root}fix/?{urlencode(intent)}" if is_blocked else "",
+    }
+
+
+def _sentence(fields: dict[str, str]) -> str:
+    service = (fields[key].lower() for key in ("protocol", "port") if fields.get(key, "Any") != "Any")
+    return " ".join((fields.get("from", ""), "to", fields.get("to", ""), *service))
+
+
+def _targets(scope: Scope, query: str) -> list[Link]:
+    """The designs that the same question can be put to."""
+    changes = list_changes(**scope.who).filter(state__in=Change.OPEN)[:MOST_CHANGES]
+    scopes = [Scope(scope.actor, scope.project, scope.project.head), *map(scope.of_change, changes)]
+    scopes += map(scope.of_snapshot, list_snapshots(**scope.who)[:1])
+    return [Link(each.label, f"{each.root}trace/?{query}", is_current=each.at == scope.at) for each in scopes]
+
+
+def _examples(design: Design) -> list[str]:
+    """From the design's own intents and subnets."""
+    found = []
+    for intent in design.intents[:MOST_EXAMPLES]:
+        fields = {"from": intent.source, "to": intent.destination, "protocol": intent.protocol, "port": intent.ports}
+        found.append(_sentence({key: words[0] for key, words in fields.items()}))
+    guarded = (f"{key}/{name}" for key, vnet in design.vnets.items() for name, each in vnet.subnets.items() if each.nsg)
+    return found + [f"{subnet} to Internet 443" for subnet in [next(guarded, "")] if subnet]

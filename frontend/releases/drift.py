@@ -1,0 +1,52 @@
+"""Snapshots of Azure, and how they differ from what was deployed."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frontend.access import BUTTON, FORM, errors_on, posted, project_page, reported
+from frontend.changes.effects import FLOWS_TO_A_PAGE
+from frontend.forms import FilesField, Form, uploaded
+from frontend.results import result_of
+from frontend.scope import Scope
+from frontend.tables import paged
+from studio.projects.access import Action
+from studio.reviews import drift
+
+MOST_SNAPSHOTS = 10
+
+
+class SnapshotForm(Form):
+    files = FilesField(
+        label="Live state", help_text="The JSON that Azure's API or az gives for the network's resources."
+    )
+
+
+@project_page(FORM, writes=Action.EDIT)
+def drift_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    form = SnapshotForm(posted(request), request.FILES or None)
+    if form.is_valid():
+        with errors_on(form):
+            run = drift.upload_snapshot(**scope.who, files=uploaded(form.cleaned_data["files"]))
+            return redirect("upload", scope.slug, run.pk)
+    snapshots = list(drift.list_snapshots(**scope.who)[:MOST_SNAPSHOTS])
+    context: dict[str, Any] = {"scope": scope, "form": form, "snapshots": snapshots}
+    if snapshots:
+        snapshot = drift.get_snapshot(**scope.who, snapshot_id=request.GET.get("snapshot") or snapshots[0].pk)
+        run = drift.start_drift(**scope.who, snapshot_id=snapshot.pk)
+        context |= {"snapshot": snapshot, "live": scope.of_snapshot(snapshot), "run": run, "result": result_of(run)}
+        if result := result_of(run):
+            context |= {
+                "page": paged(request, sorted(result["differences"], key=lambda each: bool(each["owner"]))),
+                "flows": paged(request, result["summary"], FLOWS_TO_A_PAGE, "flows"),
+                "gaps": paged(request, result["not_compared"], FLOWS_TO_A_PAGE, "gaps"),
+            }
+    return render(request, "releases/drift.html", context)
+
+
+@project_page(BUTTON)
+def adopt(request: HttpRequest, scope: Scope, snapshot_id: str) -> HttpResponse:
+    with reported(request):
+        return redirect("change", scope.slug, drift.adopt_drift(**scope.who, snapshot_id=snapshot_id).number)
+    return redirect("drift", scope.slug)

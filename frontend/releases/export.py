@@ -1,0 +1,54 @@
+"""The export's page: the Bicep, the stages that lead to it, and the record of what is deployed."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frontend.access import BUTTON, FORM, project_page, reported
+from frontend.results import result_of
+from frontend.scope import Scope
+from studio.design import InputError
+from studio.projects.access import find
+from studio.projects.runs import list_runs, start_run
+from studio.reviews import releases
+from studio.reviews.history import merge_of
+
+MOST_DEPLOYMENTS = 8
+
+
+@project_page(FORM)
+def export(request: HttpRequest, scope: Scope) -> HttpResponse:
+    if request.method == "POST":
+        with reported(request):
+            run = releases.start_export(**scope.who, revision=scope.revision, accepted=request.POST.getlist("accepted"))
+            return redirect(f"{request.path}?run={run.pk}")
+        return redirect(request.path)
+    base = releases.rollout_base(scope.project, scope.revision)
+    context: dict[str, Any] = {
+        "scope": scope,
+        "merge": merge_of(scope.revision),
+        "base": base,
+        "deployments": releases.list_deployments(**scope.who)[:MOST_DEPLOYMENTS],
+    }
+    if base.counts["vnets"] and base != scope.revision:
+        rollout = start_run(**scope.who, kind="rollout", revision=scope.revision, base=base)
+        context |= {"rollout_run": rollout, "rollout": result_of(rollout)}
+    overwrite = releases.start_overwrite(**scope.who, revision=scope.revision)
+    context |= {"overwrite_run": overwrite, "overwrite": result_of(overwrite)}
+    if "run" in request.GET:
+        run = find(
+            list_runs(**scope.who).filter(kind="export", revision=scope.revision), "export", pk=request.GET["run"]
+        )
+        context |= {"run": run, "result": result_of(run)}
+    return render(request, "releases/export.html", context)
+
+
+@project_page(BUTTON)
+def deployed(request: HttpRequest, scope: Scope) -> HttpResponse:
+    with reported(request, "It is recorded as deployed. Drift is now measured against it."):
+        stage = request.POST.get("stage", "")
+        if stage and not (stage.isdecimal() and len(stage) < 6):
+            raise InputError.of("should be a number", place="stage")
+        releases.record_deployment(**scope.who, revision=scope.revision, stage=int(stage) if stage else None)
+    return redirect(f"{scope.root}export/")

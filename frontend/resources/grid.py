@@ -1,0 +1,116 @@
+"""The table of one collection, in which rules and routes are edited where they stand."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from django.http import HttpRequest, QueryDict
+from django.template.loader import render_to_string
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from frontend.editing.resource import Editor
+from frontend.markup import icon
+from frontend.resources.cells import Row, columns_of
+from frontend.resources.kinds import KINDS, TABULAR, entries, model_of, shape
+from frontend.resources.search import matches
+from frontend.scope import Scope
+from frontend.tables import Column, Filter, Table, table
+from studio.design.fields import Model
+from studio.design.paths import ORDERED
+from studio.design.security import PrioritisedRule
+
+_FILTERS = {"direction": ("Inbound", "Outbound"), "access": ("Allow", "Deny"), "expect": ("allow", "deny")}
+_PASSING = ("edit", "add", "saved")
+
+
+def resource_table(
+    request: HttpRequest, scope: Scope, kind: str, rows: list[Row], *more: Column, full_names: bool = False
+) -> Table:
+    def reader(field: str) -> Callable[[Row], str]:
+        return lambda row: str(getattr(row[1], field))
+
+    fields = model_of(kind).model_fields
+    return table(
+        request,
+        KINDS[kind].plural,
+        [*columns_of(scope, kind, full_names=full_names), *more],
+        rows,
+        search=lambda row, word: matches(
+            "/".join(row[0].split("/")[1::2]) if full_names else row[0].rpartition("/")[2], row[1], word
+        ),
+        filters=[
+            Filter(name, name.capitalize(), values, reader(name)) for name, values in _FILTERS.items() if name in fields
+        ],
+        hint="Filter by name or address",
+    )
+
+
+class Grid:
+    """`remarks` says, by path, why a rule never applies."""
+
+    def __init__(self, request: HttpRequest, scope: Scope, collection: str, remarks: Mapping[str, SafeString]) -> None:
+        self.request, self.scope, self.collection, self.remarks = request, scope, collection, remarks
+        self.shape = shape(collection)
+        self.kind, self.own = KINDS[self.shape], entries(scope.design, collection) or {}
+        self.is_tabular = self.shape in TABULAR
+        self.is_ordered = issubclass(model_of(self.shape), PrioritisedRule) or self.shape.partition("/")[2] in ORDERED
+        self.view = QueryDict(mutable=True)
+        self.view.update({key: value for key, value in request.GET.items() if key not in _PASSING})
+        self.edited = request.GET.get("edit", "")
+        self.editor = None
+        if scope.is_editable and self.is_tabular and (self.edited in self.own or "add" in request.GET):
+            path = f"{collection}/{self.edited}" if self.edited in self.own else collection
+            self.editor = Editor(request, scope, path, compact=True)
+            for field in self.editor.form.fields.values():
+                field.widget.attrs["form"] = "row-form"
+            self.editor.form.fields["name"].widget.attrs["autofocus"] = not self.editor.form.is_bound
+
+    def table(self, *more: Column) -> Table:
+        actions = [Column("actions", "", self._actions, style="actions")] * self.scope.is_editable
+        shown = resource_table(self.request, self.scope, self.shape, self._rows(), *more, *actions)
+        shown.draw_row = self._draw
+        return shown
+
+    def editor_html(self) -> SafeString:
+        context = {"grid": self, "scope": self.scope, "form": self.editor and self.editor.form}
+        return render_to_string("resources/row_editor.html", context)
+
+    def _rows(self) -> list[Row]:
+        members: list[tuple[str, Any]] = list(self.own.items())
+        if self.shape == "nsgs/rules":
+            members = [(rule.name, rule) for rule in self.scope.design.effective_rules(self.collection.split("/")[1])]
+        if issubclass(model_of(self.shape), PrioritisedRule):
+            members.sort(key=lambda member: (member[1].direction, member[1].priority))
+        return [(f"{self.collection}/{key}", resource) for key, resource in members]
+
+    def _is_own(self, path: str, resource: Model) -> bool:
+        return self.shape != "nsgs/rules" or self.own.get(path.rpartition("/")[2]) is resource
+
+    def _draw(self, shown: Table, row: Row) -> SafeString:
+        width = len(shown.columns)
+        if self.editor and row[0] == f"{self.collection}/{self.edited}":
+            return format_html('<tr class="editing"><td colspan="{}">{}</td></tr>', width, self.editor_html())
+        if remark := self.remarks.get(row[0]):
+            note = format_html('<tr class="remark faded"><td colspan="{}">{}</td></tr>', width, remark)
+            return shown.plain_row(row, "faded dead") + note
+        return shown.plain_row(row, "" if self._is_own(*row) else "faded")
+
+    def _actions(self, row: Row) -> SafeString:
+        path, scope = row[0], self.scope
+        name = path.rpartition("/")[2]
+        if not self._is_own(*row):
+            return SafeString("")
+        view = self.view.copy()
+        view["edit"] = name
+        target = f"?{view.urlencode()}" if self.is_tabular else scope.href(path, "edit")
+        moving = f"{scope.href(path, 'move')}?{self.view.urlencode()}"
+        buttons = [
+            (moving, way, f"Move {name} {way}", icon(f"arrow-{way}")) for way in ("up", "down") if self.is_ordered
+        ]
+        buttons.append((scope.href(path, "delete"), "", f"Delete {name}", icon("trash-2")))
+        button = (
+            '<button class="button quiet small" form="row-actions" formaction="{0}" name="way" value="{1}"'
+            ' aria-label="{2}" title="{2}">{3}</button>'
+        )
+        pencil = '<a class="button quiet small" href="{0}" aria-label="Edit {1}" title="Edit {1}">{2}</a>{3}'
+        return format_html(pencil, target, name, icon("pencil"), format_html_join("", button, buttons))

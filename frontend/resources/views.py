@@ -1,0 +1,124 @@
+"""The index of a design's resources, their lists, and each one's page."""
+
+from collections.abc import Callable, Mapping
+from itertools import islice
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frontend.access import FORM, project_page
+from frontend.navigation import Link
+from frontend.proof import intents, nsg, subnet, workloads
+from frontend.resources.cells import facts
+from frontend.resources.grid import Grid, resource_table
+from frontend.resources.kinds import KINDS, SHELVES, entries, every, find, parts_of, shape, short_name, users_of
+from frontend.runs import attachment
+from frontend.scope import Scope
+from studio.accounts.errors import ConflictError, NotFoundError
+from studio.design.compare import DESIGN_PATH
+from studio.design.paths import written_at
+from studio.formats.sheets.writing import rules_as_csv
+from studio.projects.access import Action
+from studio.reviews.history import provenance
+
+MOST_LISTED = 12
+
+# What the engine adds to a kind's page: a function of the request, the scope and the name, and a template.
+_PROOFS: Mapping[str, tuple[Callable[[HttpRequest, Scope, str], dict[str, Any]], str]] = {
+    "nsgs": (nsg.context, "proof/nsg.html"),
+    "vnets/subnets": (subnet.context, "proof/subnet.html"),
+    "intents": (intents.context, "proof/intent.html"),
+    "workloads": (workloads.context, "proof/workload.html"),
+}
+
+
+@project_page()
+def index(request: HttpRequest, scope: Scope) -> HttpResponse:
+    shelves = {
+        title: [(KINDS[section], scope.href(section), len(getattr(scope.design, section))) for section in sections]
+        for title, sections in SHELVES.items()
+    }
+    return render(request, "resources/index.html", {"scope": scope, "shelves": shelves})
+
+
+@project_page()
+def subnets(request: HttpRequest, scope: Scope) -> HttpResponse:
+    rows = list(every(scope.design, "vnets/subnets"))
+    context = {"scope": scope, "table": resource_table(request, scope, "vnets/subnets", rows, full_names=True)}
+    return render(request, "resources/subnets.html", context)
+
+
+@project_page()
+def rules_sheet(request: HttpRequest, scope: Scope) -> HttpResponse:
+    names = [name for name in request.GET.getlist("nsg") if name in scope.design.nsgs]
+    return HttpResponse(
+        rules_as_csv(scope.design, names), headers=attachment(f"{scope.slug}-rules.csv", "text/csv; charset=utf-8")
+    )
+
+
+@project_page(FORM, writes=Action.EDIT)
+def resource(request: HttpRequest, scope: Scope, path: str) -> HttpResponse:
+    """A section's list, or a resource's page. The path of one of its collections chooses that tab."""
+    steps = path.split("/")
+    if steps[0] in (DESIGN_PATH, "settings"):
+        return redirect(f"{scope.root}settings/")
+    if len(steps) % 2 and entries(scope.design, path) is not None:
+        return _list(request, scope, path) if len(steps) == 1 else _page(request, scope, "/".join(steps[:2]), steps[2])
+    if scope.holds(path):
+        return _page(request, scope, path, "")
+    if len(steps) > 2 and scope.holds(holder := "/".join(steps[:2])):
+        return redirect(scope.href(holder))
+    raise NotFoundError(f"There is no such resource in {scope.label}.")
+
+
+def _list(request: HttpRequest, scope: Scope, section: str) -> HttpResponse:
+    grid, context = Grid(request, scope, section, {}), dict[str, Any]()
+    if section == "intents" and scope.design.intents:
+        context["run"] = scope.ask("intents")
+    table = grid.table(*([intents.status_column(context["run"])] if context else []))
+    return render(request, "resources/list.html", {"scope": scope, "grid": grid, "table": table, **context})
+
+
+def _page(request: HttpRequest, scope: Scope, path: str, part: str) -> HttpResponse:
+    kind, found = shape(path), find(scope.design, path)
+    assert found is not None
+    more, template = _PROOFS.get(kind, (None, "resources/page.html"))
+    context = more(request, scope, short_name(path)) if more else {}
+    if parts := parts_of(kind):
+        part = part or _first_part(found, parts)
+        grid = Grid(request, scope, f"{path}/{part}", context.get("remarks", {}))
+        if response := grid.editor and grid.editor.saved():
+            return response
+        tabs = [
+            Link(
+                KINDS[f"{kind}/{name}"].title, scope.href(f"{path}/{name}"), "", len(getattr(found, name)), name == part
+            )
+            for name in parts
+        ]
+        context |= {"grid": grid, "table": grid.table(), "tabs": tabs}
+    if request.method == "POST" and not (parts and context["grid"].editor):
+        raise ConflictError("That row is gone, or this design can no longer be edited. Nothing was saved.")
+    steps, home = path.split("/"), written_at(scope.design, path)
+    users = list(users_of(scope.design, path))
+    about = (f for f in scope.findings if f"{f['resource']}/".startswith(f"{path}/"))
+    context |= {
+        "scope": scope,
+        "path": path,
+        "home": home if home.rpartition("/")[2] in (entries(scope.design, home.rpartition("/")[0]) or {}) else "",
+        "name": steps[-1],
+        "kind": KINDS[kind],
+        "resource": found,
+        "crumbs": [Link(KINDS[steps[0]].title, scope.href(steps[0]))]
+        + [Link(steps[1], scope.href("/".join(steps[:3])))] * (len(steps) > 2),
+        "facts": facts(scope, kind, found),
+        "findings": list(islice(about, MOST_LISTED)),
+        "users": users[:MOST_LISTED],
+        "more_users": max(len(users) - MOST_LISTED, 0),
+        "origins": provenance(**scope.who, resource=path)[:MOST_LISTED],
+    }
+    return render(request, template, context)
+
+
+def _first_part(resource: object, parts: tuple[str, ...]) -> str:
+    return next((name for name in parts if getattr(resource, name)), parts[0])

@@ -1,0 +1,81 @@
+"""A person at a browser, who notices every console error and can ask axe-core about the page."""
+
+import re
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.cast import PASSWORD
+
+PATIENCE_MS = 120_000
+_IS_SETTLED = """() => document.readyState === "complete"
+    && !document.querySelector(".htmx-request, .htmx-settling, .run [hx-get], #effect:empty, #borrowers[hx-get]")"""
+_AXE = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+    .filter((fault) => ["serious", "critical"].includes(fault.impact))
+    .map((fault) => `${fault.id}: ${fault.nodes.slice(0, 3).map((node) => node.html + node.failureSummary).join(" | ")}`)"""
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+class Visitor:
+    def __init__(self, browser, site, axe_core, **options):
+        self.context = browser.new_context(base_url=site, **{"viewport": {"width": 1440, "height": 900}, **options})
+        self.context.set_default_timeout(PATIENCE_MS)
+        self.page, self.errors, self._axe = self.context.new_page(), [], Path(axe_core)
+        self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+
+    def sign_in(self, email, password=PASSWORD):
+        self.page.goto("/")
+        self.fill(Email=email, Password=password)
+        self.press("Sign in")
+        return self
+
+    def open(self, path):
+        self.page.goto(path)
+        self.settle()
+
+    def settle(self):
+        """Waits until no run is being waited for."""
+        while not self.page.evaluate(_IS_SETTLED):
+            expect(self.page.locator(".htmx-request, .run [hx-get], #effect:empty, #borrowers[hx-get]")).to_have_count(
+                0
+            )
+            self.page.wait_for_load_state()
+
+    def fill(self, **values):
+        """By each field's label, with `_` for a space."""
+        for label, value in values.items():
+            field = self.page.get_by_label(re.compile(f"^{label.replace('_', ' ')}:?$")).last
+            if field.evaluate("field => field.tagName") == "SELECT":
+                field.select_option(value)
+            else:
+                field.fill(value)
+
+    def press(self, name, *, within="main"):
+        """A button or a link that leads to another page."""
+        area = self.page.locator(within)
+        with self.page.expect_navigation():
+            area.get_by_role("button", name=name, exact=True).or_(
+                area.get_by_role("link", name=name, exact=True)
+            ).first.click()
+        self.settle()
+
+    def go_to(self, name):
+        self.press(name, within=".side")
+
+    def sees(self, text, *, within="main"):
+        expect(self.page.locator(within)).to_contain_text(text)
+
+    def download(self, name):
+        with self.page.expect_download() as download:
+            self.page.locator("main").get_by_text(name, exact=True).click()
+        return Path(download.value.path()).read_bytes()
+
+    def faults(self):
+        """What axe-core rates as serious or worse."""
+        self.page.evaluate(self._axe.read_text())
+        return self.page.evaluate(_AXE)
+
+    def finds_it_accessible(self):
+        assert not self.faults(), self.page.url
