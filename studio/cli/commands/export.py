@@ -1,39 +1,107 @@
 """Write a design as Bicep.
 
-The entry point is DIR/main.bicep, and DIR/DEPLOY.md says what to run. The exit status is 1 when the export is refused.
+The entry point is DIR/main.bicep, and DIR/DEPLOY.md says what to run. The exit status is 1 when the export is refused:
+Azure would refuse the design, a part of it is not known, or with --live, deploying it would erase something.
 """
 
 import argparse
 import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
+from studio.cli.editing import locating
 from studio.cli.inputs import open_design
-from studio.cli.output import add_format, console, print_json, styled
+from studio.cli.live import Line, add_live, live_state, not_compared_lines, traffic_lines
+from studio.cli.output import add_format, print_json, print_lines
 from studio.cli.status import Status
-from studio.design.load import located
+from studio.cli.tags import add_service_tags, service_tags
+from studio.design import InputError
 from studio.formats.bicep import ExportRefusedError, export_bicep, write_folder
+
+if TYPE_CHECKING:
+    from studio.planning.drift import Overwrite
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("design", metavar="DESIGN")
     parser.add_argument("--out", metavar="DIR", required=True, help="the folder to write")
-    parser.add_argument("--previous", metavar="DESIGN", help="what is deployed now, to list what has to be deleted")
+    parser.add_argument("--previous", metavar="DESIGN", help="what was deployed last, to list what has to be deleted")
+    add_live(parser)
+    parser.add_argument(
+        "--accept",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="LOSS",
+        help="with --live: a loss that is meant, by its id or its resource path, or `all`",
+    )
+    add_service_tags(parser)
     add_format(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Status:
+    if args.accept and not args.live:
+        raise InputError.of("--accept needs --live")
     design, source = open_design(args.design)
     previous = open_design(args.previous)[0] if args.previous else None
+    overwrite = None
     try:
-        export = export_bicep(design, previous=previous)
+        with locating(source):
+            if args.live:
+                from studio.planning.drift import Overwrite
+
+                live, tags = live_state(args), service_tags(args)
+                overwrite = Overwrite(
+                    design, live.design, tags, previous=previous, complete=args.complete, skipped=live.skipped
+                )
+                if overwrite.unaccepted(args.accept):
+                    return _refuse_losses(args, overwrite)
+            export = overwrite.export(accepted=args.accept) if overwrite else export_bicep(design, previous=previous)
     except ExportRefusedError as error:
-        print(f"Not exported:\n{located(error, source)}", file=sys.stderr)
-        return Status.NO
+        return refuse(args, error, {"files": []})
+    document = export.as_json() | (overwrite.as_json() if overwrite and args.format == "json" else {})
     paths = write_folder(args.out, export.files)
     if args.format == "json":
-        print_json(export.as_json() | {"files": [str(path) for path in paths]})
-        return Status.FINE
-    out = console()
-    out.print(styled(f"Wrote {len(paths)} files. The entry point is ", (str(paths[0]), "bold"), "."))
-    for note in export.notes:
-        out.print(styled(("note ", "yellow"), f"{note}."), soft_wrap=True)
-    return Status.FINE
+        print_json(document | {"files": [str(path) for path in paths]})
+    else:
+        print_lines(
+            [
+                [(f"Wrote {len(paths)} files. The entry point is ", ""), (str(paths[0]), "bold"), (".", "")],
+                *([("note ", "yellow"), (f"{note}.", "")] for note in export.notes),
+                *(
+                    [("by hand ", "yellow"), (f"{step.resource}: {step.why}.\n  {step.command}", "")]
+                    for step in export.steps
+                ),
+            ]
+        )
+    return Status.UNDECIDED if overwrite and overwrite.not_compared else Status.FINE
+
+
+def refuse(args: argparse.Namespace, error: ExportRefusedError, empty: dict[str, Any]) -> Status:
+    print(f"Not exported:\n{error}", file=sys.stderr)
+    if args.format == "json":
+        print_json(empty | {"refused": [{"resource": p.place, "why": p.cause} for p in error.problems]})
+    return Status.NO
+
+
+def _refuse_losses(args: argparse.Namespace, overwrite: "Overwrite") -> Status:
+    left = overwrite.unaccepted(args.accept)
+    if args.format == "json":
+        refused = [{"resource": hazard.resource, "why": hazard.text} for hazard in left]
+        print_json({"files": [], "refused": refused, **overwrite.as_json()})
+        return Status.NO
+
+    def lines() -> Iterator[Line]:
+        yield [("Not exported: deploying this would undo what is in Azure.", "bold red")]
+        for hazard in left:
+            yield [(f"  {hazard.id}  {hazard.effect:8} ", "red"), (hazard.resource, "bold"), (f": {hazard.text}.", "")]
+        yield from traffic_lines("What that does to traffic", overwrite.traffic)
+        yield from not_compared_lines(overwrite.not_compared)
+        yield []
+        yield [("To keep it, adopt it: vnet-studio drift DESIGN --live FILE... --adopt DESIGN", "")]
+        yield [("To lose it, accept it: --accept " + " ".join(hazard.id for hazard in left), "")]
+        if not args.previous:
+            yield [("With --previous DESIGN, what you changed yourself since the last deployment is not listed.", "")]
+
+    print_lines(lines())
+    return Status.NO

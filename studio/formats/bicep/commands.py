@@ -65,3 +65,9 @@ def set_tags(resource: Identity, tags: dict[str, str]) -> str:
     return (
         f"az network {_NOUNS[resource.type]} update {place(resource.scope)} --name {word(resource.name)} --tags {pairs}"
     )
+
+
+def log_flows(vnet: Identity, region: str | None) -> str:
+    location = word(region) if region else '"$LOCATION"'
+    target = f'--name {word(f"{vnet.name}-flows")} --vnet {word(vnet.name)} --storage-account "$LOG_STORAGE"'
+    return f"az network watcher flow-log create {place(vnet.scope)} --location {location} {target}"

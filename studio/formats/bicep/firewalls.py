@@ -188,7 +188,8 @@ def _translation(module: Module, rule: DnatRule) -> dict[str, Any]:
     destination: str | Code = name
     if key:
         # Read when it is deployed, unless the address is certain: Azure may be about to choose it.
-        known = module.design.public_ips[key].address
+        address = module.design.public_ips[key]
+        known = address.address if address.existing else None
         destination = known or Code(f"{module.existing(f'public_ips/{key}')}.properties.ipAddress")
     target = parse_address(rule.translated_address)
     return {

@@ -9,6 +9,7 @@ from studio.design import InputError
 from studio.design.files import decode_text, read_bytes, write_file
 from studio.formats.bicep.entry_points import MAIN, PARAMETERS
 from studio.formats.bicep.module import MARK
+from studio.formats.bicep.syntax import string
 
 
 def write_folder(folder: str | Path, files: Mapping[str, str], *, stale: tuple[str, ...] = ("",)) -> list[Path]:
@@ -30,10 +31,20 @@ def write_folder(folder: str | Path, files: Mapping[str, str], *, stale: tuple[s
     patterns = [f"{start}{end}" for start in stale for end in ("*.bicep", "*.md", "*.yaml", "modules/**/*.bicep")]
     for left in [path for pattern in patterns for path in root.glob(pattern)]:
         if left not in contents and left.resolve().is_relative_to(root.resolve()) and _is_ours(left):
+            if left.name == MAIN and _holds_only_defaults(left.with_name(PARAMETERS), left):
+                left.with_name(PARAMETERS).unlink()
             left.unlink()
             with suppress(OSError):
-                left.parent.rmdir()
+                for parent in left.relative_to(root).parents[:-1]:
+                    (root / parent).rmdir()
     return list(contents)
+
+
+def _holds_only_defaults(parameters: Path, main: Path) -> bool:
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        text, entries = main.read_text("utf-8"), json.loads(parameters.read_bytes())["parameters"]
+        return all(f"\nparam {name} string = {string(entry['value'])}\n" in text for name, entry in entries.items())
+    return False
 
 
 def _is_ours(path: Path) -> bool:

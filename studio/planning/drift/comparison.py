@@ -13,12 +13,13 @@ from studio.design.paths import resources
 from studio.formats.bicep.faithful import unknown_setting
 from studio.formats.bicep.identity import KINDS, Identity, Scope, azure_resources, identity_of, is_managed, resource_of
 from studio.formats.bicep.matching import rekeyed
+from studio.formats.bicep.module import stated
 from studio.formats.readers import Skipped
 from studio.planning.drift import entries
 from studio.planning.drift.differences import Difference, Findings, is_unseen
 from studio.planning.drift.fields import changed_fields, with_fields, with_supplied_values
 from studio.planning.drift.mending import mended
-from studio.planning.drift.public_ips import with_named_public_ips
+from studio.planning.drift.public_ips import with_known_destinations, with_named_public_ips
 from studio.planning.drift.spelling import as_azure_has_it, spelled_out
 
 _PARTS: dict[str, Callable[[Findings, str], dict[str, Any]]] = {
@@ -48,7 +49,7 @@ class Comparison:
         live = as_azure_has_it(live)
         self._named = with_named_public_ips(design, live)
         matched = rekeyed(live, self._named)
-        self.live = matched.design
+        self.live = with_known_destinations(matched.design, self._named)
         self._live_paths = {new: old for old, new in matched.paths.items()}
         self._seen = {path for path, resource in azure_resources(self.live) if not is_unseen(resource)}
         self.outside: list[str] = []  # Live resources in resource groups of which the design manages nothing.
@@ -109,16 +110,12 @@ class Comparison:
     def _compare(self, findings: Findings, path: str) -> Any:
         section, key = path.split("/")
         ours, live = resource_of(findings.design, path), resource_of(self.live, path)
-        if live.unknown != ours.unknown and (
-            is_unseen(live) or unknown_setting(live) or (live.unknown and live.existing)
-        ):
+        if section == "sites" and live.existing and not ours.existing and not is_unseen(live):
+            return ours  # Its connection is there. Its prefixes come by BGP, and are no setting of any resource.
+        if live.unknown != ours.unknown and (is_unseen(live) or unknown_setting(live)):
             findings.doubt(path, live.unknown)
         deployed = spelled_out(findings.design, path, ours) if section == "ip_groups" else ours
-        changes = (
-            []
-            if is_unseen(live) or (section == "sites" and live.unknown and live.existing)
-            else changed_fields(deployed, live)
-        )
+        changes = [] if is_unseen(live) or (live.existing and live.unknown) else changed_fields(deployed, live)
         regions = [side.region_of(resource_of(side, path)) for side in (findings.design, self.live)]
         if all(regions) and regions[0] != regions[1] and not live.unknown and section not in ("admin_rules", "sites"):
             changes.append(FieldChange("region", *regions))
@@ -143,9 +140,14 @@ class Comparison:
         design, section = findings.design, path.split("/")[0]
         if not is_managed(design, path):
             return False
-        if section == "sites" and design.gateways[design.sites[path.split("/")[1]].gateway].kind != "Vpn":
-            why = "its routes are learned by BGP"
-        elif cause := self._why_skipped(identity_of(design, path).folded()):
+        if section == "sites" and (server := self.live.gateways.get(design.sites[path.split("/")[1]].gateway)):
+            peers = stated(server.azure, "properties", "bgpConnections") or ()
+            if identity_of(design, path).name.lower() in (str(stated(peer, "name")).lower() for peer in peers):
+                return False  # A Route Server holds its sites as BGP peers.
+            if hidden := next((s.unknown for s in self.live.sites.values() if s.existing and unknown_setting(s)), ""):
+                findings.doubt(path, hidden)
+                return False
+        if cause := self._why_skipped(identity_of(design, path).folded()):
             why = cause
         elif self._complete:
             subscription = Scope(identity_of(design, path).scope.subscription)
@@ -190,9 +192,9 @@ class Comparison:
     def _managed_groups(self) -> set[Scope]:
         """A design that does not say where it is deployed manages the groups in which it was found."""
         managed = [path for path, _ in azure_resources(self._named) if is_managed(self._named, path)]
-        stated = {identity_of(self._named, path).scope.folded() for path in managed}
+        named = {identity_of(self._named, path).scope.folded() for path in managed}
         found = {identity_of(self.live, path).scope.folded() for path in managed if path in self._seen}
-        return found | {scope for scope in stated if scope.resource_group or not found} or {Scope()}
+        return found | {scope for scope in named if scope.resource_group or not found} or {Scope()}
 
     @cached_property
     def _users(self) -> dict[str, set[str]]:

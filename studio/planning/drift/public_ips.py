@@ -45,6 +45,13 @@ def with_named_public_ips(design: Design, live: Design) -> Design:
     )
 
 
+def with_known_destinations(live: Design, design: Design) -> Design:
+    """A DNAT rule holds a bare address, which live state may not trace to the resource that the design knows."""
+    paths = {f"public_ips/{ip.address}": f"public_ips/{key}" for key, ip in design.public_ips.items() if ip.address}
+    sections = ("firewalls", "firewall_policies")
+    return live.model_copy(update={s: relinked(getattr(live, s), lambda path: paths.get(path, path)) for s in sections})
+
+
 def named_everywhere(design: Design) -> Design:
     """With the public IPs that the export creates, each at the address that the design gives it."""
     planned = resolve_public_ips(design)

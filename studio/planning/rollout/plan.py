@@ -1,0 +1,113 @@
+"""A change as stages, each of which is proved to break and open nothing on the way."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_args
+
+from studio.design import Design, design_from_data, revision_hash, to_data
+from studio.engine import Diff, Network, ServiceTags, diff
+from studio.formats.bicep import export_bicep
+from studio.planning.rollout.edits import Edit
+from studio.planning.rollout.ends import comparable_ends
+from studio.planning.rollout.order import Detour, ordered_change
+from studio.planning.rollout.proof import Faults, Promise
+from studio.planning.rollout.search import Search, Step
+from studio.planning.rollout.titles import described, title_of
+
+
+@dataclass(frozen=True)
+class Stage:
+    number: int  # From 1.
+    before: Design
+    design: Design  # What Azure holds when the stage is done.
+    edits: list[Edit]
+    risk: Faults  # Empty where the stage is safe.
+    is_proved: bool  # False if it has more in-between states than can be tried, so that `risk` may be incomplete.
+    tags: ServiceTags | None = None
+
+    @property
+    def title(self) -> str:
+        return title_of(self.edits)
+
+    @property
+    def folder(self) -> str:
+        return f"stage-{self.number}"
+
+    @cached_property
+    def traffic(self) -> Diff:
+        return diff(Network(self.before, self.tags), Network(self.design, self.tags))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "number": self.number,
+            "title": self.title,
+            "design": f"{self.folder}/design.yaml",
+            "bicep": f"{self.folder}/main.bicep",
+            "runbook": f"{self.folder}/RUNBOOK.md",
+            "revision": revision_hash(self.design),
+            "safe": self.is_proved and not self.risk,
+            "proved": self.is_proved,
+            "at_risk": self.risk.as_json(),
+            "changes": [{"resource": edit.path, "change": described(edit)} for edit in self.edits],
+        }
+
+
+@dataclass(frozen=True)
+class Rollout:
+    stages: list[Stage]
+
+    @property
+    def outcome(self) -> str:
+        """`safe`, `at-risk` or `undecided`."""
+        if any(stage.risk.is_certain for stage in self.stages):
+            return "at-risk"
+        return "safe" if all(stage.is_proved and not stage.risk for stage in self.stages) else "undecided"
+
+    def as_json(self) -> dict[str, Any]:
+        """Paths are those of `files`."""
+        return {"outcome": self.outcome, "stages": [stage.as_json() for stage in self.stages]}
+
+    def files(self, *, unapproved: bool = False) -> dict[str, str]:
+        """By relative path: for each stage its design, Bicep, rollback and runbook."""
+        from studio.planning.rollout.files import rollout_files
+
+        return rollout_files(self, unapproved=unapproved)
+
+
+def plan_rollout(old: Design, new: Design, tags: ServiceTags | None = None) -> Rollout:
+    """The same designs give the same stages. Raises ExportRefusedError for `new`, and UndecidedError."""
+    export_bicep(new)
+    if revision_hash(old) == revision_hash(new):
+        return Rollout([])
+    ends = comparable_ends(old, new)
+    promise = Promise(*ends, tags)
+    plans = []
+    for detour in get_args(Detour):
+        change = ordered_change(*ends, detour)
+        if plans and len(change.edits) == len(plans[0][0].edits):
+            continue
+        plans.append((change, Search(change, promise).steps()))
+        if not _cost(plans[-1][1]):
+            break
+    change, steps = min(plans, key=lambda plan: _cost(plan[1]))
+    stages: list[Stage] = []
+    done: set[Edit] = set()
+    for number, step in enumerate(steps or [Step([], Faults(), is_proved=True)], 1):
+        done.update(step.edits)
+        design = new if number >= len(steps) else design_from_data(to_data(change.state(done)))
+        before = stages[-1].design if stages else old
+        stages.append(Stage(number, before, design, _net(step.edits), step.faults, step.is_proved, tags))
+    return Rollout(stages)
+
+
+def _cost(steps: list[Step]) -> int:
+    return sum(bool(step.faults) or not step.is_proved for step in steps)
+
+
+def _net(edits: list[Edit]) -> list[Edit]:
+    """A detour that is begun and ended in one stage is never taken."""
+    net: dict[str, Edit] = {}
+    for edit in edits:
+        first = net.get(edit.path)
+        net[edit.path] = Edit(edit.path, first.old, edit.new, is_catch_all=edit.is_catch_all) if first else edit
+    return [edit for edit in net.values() if edit.values]

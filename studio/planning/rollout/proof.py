@@ -1,0 +1,143 @@
+"""A rollout's promise: what works at both ends works all the way, and what is closed at both ends stays closed."""
+
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from studio.design import Design, compare_designs
+from studio.design.errors import UndecidedError
+from studio.design.fields import FrozenDict
+from studio.engine import Flows, Network, PacketSet, ServiceTags, deciding, space
+from studio.engine.answers.everything import whole_runs
+from studio.engine.answers.naming import Namer
+from studio.engine.answers.scope import affected
+from studio.engine.model.layers import Layers, number_layers
+from studio.engine.sets.spans import merged, without
+from studio.formats.bicep import ExportRefusedError
+from studio.formats.bicep.export import refused_by_azure
+from studio.formats.bicep.firewall_rules import collections_of
+from studio.formats.bicep.identity import is_managed
+from studio.formats.bicep.nsg_rules import azure_rules
+
+MOST_SECONDS = 600  # Of processor time, for a whole rollout.
+
+_TITLES = {
+    "broken": "These work before and after, and may break on the way",
+    "opened": "These are closed before and after, and may open on the way",
+    "undecided": "These may break or open on the way, depending on something that the design does not know",
+}
+
+
+@dataclass(frozen=True)
+class Faults:
+    """The flows for which the promise fails, by the keys of _TITLES. It is false when there are none."""
+
+    flows: Mapping[str, Flows] = field(default_factory=dict)
+
+    @classmethod
+    def union(cls, many: Iterable["Faults"]) -> "Faults":
+        found: dict[str, Flows] = {}
+        for faults in many:
+            found |= {kind: found[kind] | flows if kind in found else flows for kind, flows in faults.flows.items()}
+        return cls(found)
+
+    def __bool__(self) -> bool:
+        return bool(self.flows)
+
+    def __sub__(self, other: "Faults") -> "Faults":
+        left = {kind: flows - other.flows[kind] if kind in other.flows else flows for kind, flows in self.flows.items()}
+        return Faults({kind: flows for kind, flows in left.items() if flows})
+
+    @property
+    def is_certain(self) -> bool:
+        return "broken" in self.flows or "opened" in self.flows
+
+    def described(self) -> dict[str, list[str]]:
+        """Lines for people, under their headings."""
+        return {title: self.flows[kind].described() for kind, title in _TITLES.items() if kind in self.flows}
+
+    def as_json(self) -> dict[str, Any]:
+        boxes = {kind: self.flows[kind].as_json() if kind in self.flows else [] for kind in _TITLES}
+        return boxes | {"summary": [{"title": title, "flows": lines} for title, lines in self.described().items()]}
+
+
+class Promise:
+    def __init__(self, old: Design, new: Design, tags: ServiceTags | None) -> None:
+        self._old, self._new = Network(old, tags), Network(new, tags)
+        self._deadline = time.process_time() + MOST_SECONDS
+        ends = (self._old, self._new)
+        # On the way, a VNet that goes and one that comes may both have a range.
+        self._numbers = number_layers(
+            self._old.topology, self._new.topology, Network(_with_all_ranges(old, new)).topology
+        )
+        self._layers = {network: Layers(network.topology, self._numbers) for network in ends}
+        self._namer = Namer(*((network, self._layers[network]) for network in reversed(ends)))
+        own = merged(front.public.span for network in ends for front in network.fronts.all)
+        self._internet = without(self._old.fronts.internet, own)
+        self._known = space().nothing  # The packets whose fate at the two ends has been worked out.
+        self._fates = {network: (self._flows({}), self._flows({})) for network in ends}
+
+    def faults(self, state: Design) -> Faults:
+        if time.process_time() > self._deadline:
+            raise UndecidedError(
+                f"No rollout was found within {MOST_SECONDS} seconds. Split the change into smaller ones."
+            )
+        with deciding():
+            network = Network(state, self._old.tags)
+            region = affected(self._old, network, compare_designs(self._old.design, state))
+            (allowed_before, possible_before), (allowed_after, possible_after) = self._ends(region)
+            allowed, possible = self._fate(network, Layers(network.topology, self._numbers), region)
+            works = allowed_before & allowed_after & region
+            may_work = possible_before & possible_after & region
+            broken, opened = works - possible, allowed - possible_before - possible_after
+            worse = (works - allowed) | (may_work - possible)
+            better = (possible - possible_before - possible_after) | (allowed - allowed_before - allowed_after)
+            found = {"broken": broken, "opened": opened, "undecided": (worse | better) - broken - opened}
+        return Faults({kind: flows for kind, flows in found.items() if flows})
+
+    def is_deployable(self, state: Design) -> bool:
+        """Whether a stage may end here."""
+        old = self._old.design
+        with suppress(ExportRefusedError):
+            for section in ("nsgs", "firewalls", "firewall_policies"):
+                for key, resource in getattr(state, section).items():
+                    if resource is not getattr(old, section).get(key) and is_managed(state, path := f"{section}/{key}"):
+                        azure_rules(state, key) if section == "nsgs" else collections_of(state, path)
+            return {problem.place for problem in refused_by_azure(state)} <= self._refused_already
+        return False
+
+    @cached_property
+    def _refused_already(self) -> set[str]:
+        return {problem.place for problem in refused_by_azure(self._old.design)}
+
+    def _ends(self, region: PacketSet) -> list[tuple[Flows, Flows]]:
+        if further := region - self._known:
+            for network, (allowed, possible) in self._fates.items():
+                more = self._fate(network, self._layers[network], further)
+                self._fates[network] = allowed | more[0], possible | more[1]
+            self._known |= further
+        return list(self._fates.values())
+
+    def _fate(self, network: Network, layers: Layers, region: PacketSet) -> tuple[Flows, Flows]:
+        """What is allowed, and what is allowed or unknown."""
+        runs = list(whole_runs(network, layers, self._internet, region))
+        allowed = self._flows({run.key: run.allowed for run in runs})
+        return allowed, allowed | self._flows({run.key: run.unknown for run in runs})
+
+    def _flows(self, sets: Mapping[tuple[int, int], PacketSet]) -> Flows:
+        return Flows(self._namer, sets)
+
+
+def _with_all_ranges(old: Design, new: Design) -> Design:
+    update: dict[str, Any] = {"gateways": FrozenDict({**old.gateways, **new.gateways})}
+    for section, name in (("vnets", "address_space"), ("sites", "prefixes")):
+        before, after = getattr(old, section), getattr(new, section)
+        found = {**before, **after}
+        for key in before.keys() & after.keys():
+            ranges = dict.fromkeys((*getattr(before[key], name), *getattr(after[key], name)))
+            found[key] = found[key].model_copy(update={name: tuple(ranges)})
+        update[section] = FrozenDict(found)
+    return new.model_copy(update=update)

@@ -1,0 +1,54 @@
+"""What a stage and its edits are called."""
+
+from studio.design.paths import CHILDREN
+from studio.planning.rollout.edits import Edit
+from studio.planning.rollout.search import Kind, kind_of
+
+MOST_NAMED, MOST_PHRASES = 2, 3
+
+_PHRASES = {
+    Kind.CREATE: "create {}",
+    Kind.ALLOW: "allow more in {}",
+    Kind.FIREWALL: "update the rules of {}",
+    Kind.PEER: "update the peerings of {}",
+    Kind.ROUTE: "change routes in {}",
+    Kind.ATTACH: "change what is attached to {}",
+    Kind.UPDATE: "update {}",
+    Kind.RESTRICT: "allow less in {}",
+    Kind.DELETE: "remove {}",
+    Kind.CATCH_ALL: "deny everything else in {}",
+}
+
+
+def title_of(edits: list[Edit]) -> str:
+    names: dict[Kind, dict[str, None]] = {}
+    for edit in sorted(edits, key=kind_of):
+        kind = kind_of(edit)
+        is_named_itself = edit.part == "subnets" or (kind is Kind.DELETE and edit.part)
+        names.setdefault(kind, {})[f"{edit.key}/{edit.path.split('/')[3]}" if is_named_itself else edit.key] = None
+    if Kind.CATCH_ALL in names:
+        names = {Kind.CATCH_ALL: names[Kind.CATCH_ALL]}
+    phrases = [_PHRASES[kind].format(_listed(list(found))) for kind, found in names.items()]
+    text = "; ".join(phrases[:MOST_PHRASES] + ["and more"] * (len(phrases) > MOST_PHRASES)) or "no change in Azure"
+    return text[0].upper() + text[1:]
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > MOST_NAMED + 1:
+        names = [*names[:MOST_NAMED], f"{len(names) - MOST_NAMED} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def described(edit: Edit) -> str:
+    """`added`, `removed` or `changed`, as in a diff."""
+    return "added" if edit.old is None else "removed" if edit.new is None else "changed"
+
+
+def detail(edit: Edit) -> str:
+    if edit.is_temporary:
+        return "a copy of the old rule, " + ("kept until nothing needs it" if edit.new else "which is removed")
+    if len(edit.values) < 2:
+        return described(edit)
+    fields = [name for name in type(edit.old).model_fields if name not in CHILDREN.get(edit.section, ())]
+    changed = [name for name in fields if getattr(edit.old, name) != getattr(edit.new, name)]
+    return f"changed {', '.join(changed)}" if changed else "moved"
