@@ -61,6 +61,7 @@ PAGE_ROWS = [
     Row(f"GET {PROJECT}/runs/{{run}}/", VIEWER),
     Row(f"POST {PROJECT}/runs/{{run}}/cancel/", EDITOR),
     Row(f"GET {PROJECT}/runs/{{export}}/file/", VIEWER),
+    Row(f"GET {PROJECT}/runs/{{export}}/result/", VIEWER),
     Row(f"GET {PROJECT}/uploads/{{upload}}/", VIEWER),
     # Its settings
     Row(f"GET {SETTINGS}/", VIEWER),

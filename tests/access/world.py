@@ -126,8 +126,6 @@ def _furnish(cast, name, lender):
         "finding": finding["fingerprint"],
         "run": runs.start_run(**scope(), kind="trace", params={"question": "10.1.0.4 to 10.1.1.4 1433"}).pk,
         "snapshot": snapshot.result["snapshot"],
-        "upload": snapshot.pk,
-        "offer": sharing.create_grant(actor=lender.admin, project=lender.project, grantee=cast.slug).pk,
         "flag": cast.project.flags.get().pk,
         "member": cast.second_approver.user.pk,
         "invitation": invitation.pk,
