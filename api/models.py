@@ -1,3 +1,4 @@
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
 
@@ -7,7 +8,7 @@ class Receipt(models.Model):
 
     key = models.CharField(max_length=64, primary_key=True, help_text="The hash of the caller and their key.")
     request = models.CharField(max_length=64, help_text="The hash of what was asked.")
-    body = models.JSONField(null=True)
+    body = models.JSONField(null=True, encoder=DjangoJSONEncoder)
     headers = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 

@@ -30,7 +30,7 @@ def page_of(rows: Any, row: type[serializers.BaseSerializer[Any]], request: Requ
 
 
 @cache
-def page_schema(row: type[serializers.BaseSerializer[Any]]) -> serializers.Serializer[Any]:
+def page_schema(row: Any) -> serializers.Serializer[Any]:
     fields: dict[str, Any] = {
         "count": serializers.IntegerField(),
         "next": serializers.CharField(allow_null=True, help_text="The address of the next page."),

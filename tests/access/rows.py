@@ -49,12 +49,13 @@ class Row:
 
     def send(self, client, ids):
         address, body = self.address(ids), json.loads(_filled(json.dumps(self.body), ids))
+        headers = {"If-Match": "*", "Idempotency-Key": "once"}
         if self.method == "GET":
             return client.get(address)
         if self.files or not self.is_api:
             files = {name: SimpleUploadedFile("upload.json", content) for name, content in self.files.items()}
-            return client.post(address, body | files)
-        return client.generic(self.method, address, json.dumps(body), "application/json", headers={"If-Match": "*"})
+            return client.post(address, body | files, headers=headers)
+        return client.generic(self.method, address, json.dumps(body), "application/json", headers=headers)
 
 
 def _filled(text, ids):

@@ -33,7 +33,7 @@ def test_a_save_needs_the_etag_of_the_latest_copy(api, draft):
     saved = save(2, If_Match=draft["ETag"])
     assert error_of(save(3, If_Match=draft["ETag"]), 412)["code"] == "stale"
     head = api.get("changes/1/").json()["head"]
-    assert api.get(f"revisions/{head}/resources/{RULE}/").json()["content"]["ports"] == ["2"]
+    assert api.get(f"revisions/{head}/resources/{RULE}/").json()["content"]["ports"] == [2]
     assert save(4, If_Match=f"W/{saved['ETag']}").status_code == 200
     assert save(5, If_Match="*").status_code == 200
 
@@ -116,4 +116,4 @@ def test_a_conflict_is_shown_and_then_settled(api, cast):
     ).json()
     assert (settled["conflicts"], settled["is_behind"]) == ([], False)
     [difference] = api.rows(f"revisions/{settled['head']}/comparison/", base="head")
-    assert difference["fields"] == [{"field": "ports", "before": ["9443"], "after": ["8443"]}]
+    assert difference["fields"] == [{"field": "ports", "before": [9443], "after": [8443]}]

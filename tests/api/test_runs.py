@@ -79,7 +79,7 @@ def test_an_upload_that_is_no_file_or_is_empty_is_refused(api):
 
 def test_service_tags_decide_what_was_unknown(api, cast):
     deny = {"priority": 100, "direction": "Outbound", "access": "Deny", "destination": "Storage"}
-    cast.merge(edited(small_design(), {"nsgs/web/rules/No-Storage": deny}))
+    cast.merge(edited(small_design(), {"nsgs/web/rules/No-Storage": deny, "vnets/app/subnets/web/default_outbound_access": True}))
     question = {"question": "10.1.0.4 to 20.60.0.1 443"}
     assert api.finished(api.post("traces/", question))["result"]["verdict"] == "unknown"
     tags = {"values": [{"name": "Storage", "properties": {"addressPrefixes": ["20.60.0.0/16"]}}]}
