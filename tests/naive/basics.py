@@ -26,8 +26,8 @@ class Packet(NamedTuple):
     source: object
     destination: object
     protocol: str = "Tcp"
-    port: int = 443
-    source_port: int = 49152
+    port: int | None = 443
+    source_port: int | None = 49152
     host: str | None = None  # The name that the sender asked for.
 
     def __str__(self):
@@ -62,7 +62,10 @@ def is_public(address):
 
 
 def port_matches(port, words):
-    return any(word == "Any" or int(word.split("-")[0]) <= port <= int(word.split("-")[-1]) for word in words)
+    """A protocol without ports matches only a rule that names none."""
+    if "Any" in words or port is None:
+        return "Any" in words
+    return any(int(word.split("-")[0]) <= port <= int(word.split("-")[-1]) for word in words)
 
 
 @dataclass
@@ -79,11 +82,11 @@ class World:
         return self.facts[question]
 
 
-def in_every_world(work):
+def in_every_world(work, facts=None):
     """Runs `work(world)` again for each other answer to each question that it asks."""
-    waiting, results = [{}], []
+    waiting, results = [facts or {}], set()
     while waiting:
         world = World(waiting.pop())
-        results.append((work(world), world.facts))
+        results.add(work(world))
         waiting += world.alternatives
     return results

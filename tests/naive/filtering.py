@@ -36,8 +36,7 @@ def screen_platform(places, subnet, packet, tag):
     design, nic = places.design, places.nic_at(subnet, packet.source)
     for nsg in filter(None, (nic and design.nics[nic].nsg, design.subnet(subnet).nsg)):
         for rule in design.custom_rules(nsg):
-            anywhere = rule.model_copy(update={"destination": ("Any",)})
-            if tag in rule.destination and _applies(places, anywhere, subnet, "Outbound", packet):
+            if tag in rule.destination and _applies(places, rule, subnet, "Outbound", packet):
                 if rule.access == "Deny":
                     raise Stopped("denied", "nsg", f"nsgs/{nsg}/rules/{rule.name}")
                 break

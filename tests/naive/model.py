@@ -1,5 +1,7 @@
 """Follows one packet out, and its reply back."""
 
+from dataclasses import dataclass, field
+
 from tests.naive.basics import (
     HOST,
     METADATA,
@@ -20,73 +22,83 @@ from tests.naive.routing import route_for
 INTERNET = "Internet"
 
 
-def outcomes(design, tags, start, packet):
+def outcomes(design, tags, start, packet, facts=None):
     """What may become of a packet from `start`: VNET/SUBNET, `site:NAME` or `Internet`.
 
-    There are several outcomes if it depends on something that is not known.
+    There are several outcomes if it depends on something that is not known, and that `facts` does not settle.
     """
-    worlds = in_every_world(lambda world: Connection(Places(design, tags, world), start, packet).outcome())
-    return {outcome for outcome, _ in worlds}
+    return in_every_world(lambda world: Connection(Places(design, tags, world), start, packet).outcome(), facts)
+
+
+@dataclass
+class Leg:
+    """The way from one source address to its next translation. The reply must cross the same firewalls."""
+
+    start: str
+    source: object
+    firewalls: set = field(default_factory=set)
+    answered_by: object = None  # The public address that it went out to. That reply needs no route.
 
 
 class Connection:
     def __init__(self, places, start, packet):
-        self.places, self.design, self.start, self.packet = places, places.design, start, packet
+        self.places, self.design, self.packet = places, places.design, packet
+        self.legs = [Leg(start, packet.source)]
         self.replying = False
         self.via = []
         self.egress = None
         self.seen = set()
-        self.doubt = None
-        # Each translation of the source starts a leg: the reply must cross that leg's firewalls to reach its start.
-        self.legs = [(start, packet.source, [])]
-        self.crossed = self.legs[0][2]
 
     def outcome(self):
         try:
-            end = self._send(self.start, self.packet)
-            if end:
-                self._reply(*end)
+            place, packet = self._send(self.legs[0].start, self.packet)
+            if "/" not in place and self.places.is_in_azure(packet.destination, place):
+                raise dropped("no-destination")
+            self._reply(place, packet)
         except Stopped as stop:
-            if self.doubt and stop.outcome.verdict != "denied":
-                return self.doubt
             return stop.outcome
-        return self.doubt or Outcome("allowed", via=tuple(self.via), egress=self.egress)
+        return Outcome("allowed", via=tuple(self.via), egress=self.egress)
 
     def _send(self, start, packet):
-        """Each step returns where the packet arrived and as what, or None if no reply needs routing."""
+        """Like each step after it, returns where the packet arrived, and as what."""
         if start == INTERNET:
             return self._from_internet(packet)
         if start.startswith("site:"):
             return self._from_site(self.design.sites[start.removeprefix("site:")], packet)
         if not self.replying:
             if (tag := platform_tag(packet)) is not None:
-                return screen_platform(self.places, start, packet, tag)
+                screen_platform(self.places, start, packet, tag)
+                return self._leave(packet)
             screen(self.places, start, packet.source, "Outbound", packet)
             if packet.destination in (HOST, METADATA):
                 raise dropped("no-destination")
         return self._route(start, packet, packet.source)
 
     def _reply(self, place, packet):
-        self.replying = True
-        source = packet.destination
-        for start, address, firewalls in reversed(self.legs):
-            self.crossed, self.seen, self.goal, self.expected = [], set(), (start, address), firewalls
-            try:
-                arrived, _ = self._send_reply(place, Packet(source, address, packet.protocol))
-            except Stopped as stop:
-                if stop.outcome.verdict == "unknown" or stop.outcome.reason in ("peering", "asymmetric"):
-                    raise
-                raise dropped("no-return-route") from None
-            if arrived != start:
-                raise dropped("no-return-route")
-            if set(self.crossed) != set(firewalls):
-                raise dropped("asymmetric")
-            place = start
+        self.replying, self.seen, source = True, set(), packet.destination
+        while self.legs:
+            leg = self.legs[-1]
+            if leg.answered_by:
+                source = leg.answered_by
+            else:
+                self._retrace(leg, place, Packet(source, leg.source, packet.protocol))
+            place = self.legs.pop().start
+            translator = self.legs and self.places.firewall_at(place, leg.source)
+            self.seen = {f"firewalls/{translator}"} if translator else set()
+            if self.legs and self.legs[-1].start == INTERNET:
+                source = leg.source
 
-    def _send_reply(self, place, packet):
-        if place == INTERNET or place.startswith("site:"):
-            return self._send(place, packet)
-        return self._route(place, packet, packet.source)
+    def _retrace(self, leg, place, reply):
+        try:
+            arrived, _ = self._send(place, reply)
+        except Stopped as stop:
+            if stop.outcome.verdict == "unknown" or stop.outcome.reason in ("peering", "asymmetric"):
+                raise
+            raise dropped("no-return-route") from None
+        if arrived != leg.start:
+            raise dropped("no-return-route")
+        if any(f"firewalls/{name}" not in self.seen for name in leg.firewalls):
+            raise dropped("asymmetric")
 
     def _route(self, subnet, packet, sender, *, relayed=False):
         """`sender` is the address of the machine that puts the packet on the wire."""
@@ -95,23 +107,31 @@ class Connection:
             case "None":
                 raise dropped("blackhole", route.resource)
             case "ServiceEndpoint":
-                return None
+                if self.replying:
+                    return INTERNET, packet
+                if packet.source != sender:
+                    raise dropped("no-outbound")
+                return self._leave(packet)
             case "VnetLocal":
+                if not self.places.holds(vnet, packet.destination):
+                    raise dropped("blackhole", route.resource)
                 return self._deliver(vnet, packet)
             case "Peering":
+                if relayed and not set(self.places.gateways(vnet)) & set(self.places.gateways(route.target)):
+                    raise dropped("peering", f"vnets/{route.target}/peerings/{vnet}")
                 self._cross(vnet, route.target, packet, relayed)
                 return self._deliver(route.target, packet)
             case "VirtualAppliance":
                 return self._to_appliance(vnet, route, packet, relayed)
             case "VirtualNetworkGateway":
                 return self._to_gateway(vnet, route, packet, relayed)
-        return self._to_internet(subnet, packet, sender, route)
+        return self._to_internet(subnet, packet, sender)
 
     def _cross(self, vnet, peer, packet, relayed):
         places = self.places
         for one, other in ((vnet, peer), (peer, vnet)):
-            if not places.link(one, other).allow_vnet_access and not self.doubt:
-                self.doubt = Outcome("unknown", "peering", f"vnets/{one}/peerings/{other}")
+            if not places.link(one, other).allow_vnet_access and places.world.choose(("peering", one, other)):
+                raise dropped("peering", f"vnets/{one}/peerings/{other}")
         if not (relayed or places.holds(vnet, packet.source) or places.link(peer, vnet).allow_forwarded_traffic):
             raise dropped("peering", f"vnets/{peer}/peerings/{vnet}")
 
@@ -134,8 +154,7 @@ class Connection:
                 probe = balancer.probes.get(getattr(rule, "probe", None))
                 healthy = [member for member in members if not probe or self._answers_probe(*member, probe.port)]
                 if not healthy:
-                    subnet, address = members[0]
-                    screen(places, subnet, address, "Inbound", Packet(HOST, address, "Tcp", probe.port))
+                    raise dropped("no-destination", f"load_balancers/{name}/rules/{rule.name}")
                 return rule, *places.world.choose(("member", name), healthy)
         raise dropped("no-destination", f"load_balancers/{name}")
 
@@ -163,7 +182,7 @@ class Connection:
             raise dropped("next-hop-unreachable", route.resource)
         if home != vnet:
             self._cross(vnet, home, packet, relayed)
-        if front := places.frontend_at(subnet, address):
+        if address != packet.destination and (front := places.frontend_at(subnet, address)):
             _, subnet, address = self._backend(*front, packet)
         if address == packet.destination:
             return self._deliver(home, packet)
@@ -171,47 +190,45 @@ class Connection:
             return self._through_firewall(firewall, packet)
         if not (nic := places.nic_at(subnet, address)):
             raise Stopped("unknown", "outside-design", route.resource)
-        self._visit(f"nics/{nic}", packet)
+        self._visit(f"nics/{nic}")
         self._enter(f"nics/{nic}", self.design.nics[nic], address, packet)
         if not self.replying:
             screen(places, subnet, address, "Outbound", packet)
         return self._route(subnet, packet, address)
 
-    def _visit(self, path, packet):
-        if (path, packet.destination) in self.seen:
+    def _visit(self, path):
+        if path in self.seen:
             raise dropped("loop")
-        self.seen.add((path, packet.destination))
+        self.seen.add(path)
         if not self.replying:
             self.via.append(path)
 
     def _enter(self, path, machine, address, packet):
-        if not self.replying:
-            screen(self.places, machine.subnet, address, "Inbound", packet)
         if not machine.ip_forwarding:
             raise dropped("ip-forwarding", path)
+        if not self.replying:
+            screen(self.places, machine.subnet, address, "Inbound", packet)
 
     def _through_firewall(self, name, packet):
         firewall, path = self.design.firewalls[name], f"firewalls/{name}"
         address, third_party = ip(firewall.ip), firewall.kind == "Appliance"
-        self._visit(path, packet)
+        self._visit(path)
         if third_party:
             self._enter(path, firewall, address, packet)
         if self.replying:
-            if name not in self.expected:
+            if name not in self.legs[-1].firewalls:
                 raise dropped("asymmetric")
-            self.crossed.append(name)
             return self._route(firewall.subnet, packet, address)
         if inspect(self.places, name, packet):
             packet = self._translate(firewall.subnet, address, packet)
         else:
-            self.crossed.append(name)
+            self.legs[-1].firewalls.add(name)
         if third_party:
             screen(self.places, firewall.subnet, address, "Outbound", packet)
         return self._route(firewall.subnet, packet, address)
 
     def _translate(self, place, address, packet):
-        self.crossed = []
-        self.legs.append((place, address, self.crossed))
+        self.legs.append(Leg(place, address))
         return packet._replace(source=address)
 
     def _to_gateway(self, vnet, route, packet, relayed):
@@ -223,12 +240,9 @@ class Connection:
         home = design.gateways[name].vnet
         if home != vnet:
             self._cross(vnet, home, packet, True)
-        if not relayed:
-            self._visit(f"gateways/{name}", packet)
         served = (home, *(peer for peer in self.places.peers(home) if name in self.places.gateways(peer)))
         if any(self.places.holds(near, packet.destination) for near in served):
-            if relayed:
-                raise dropped("loop")
+            self._visit(f"gateways/{name}")
             return self._route(f"{home}/GatewaySubnet", packet, None, relayed=True)
         behind = [
             (net(prefix).prefixlen, key)
@@ -237,11 +251,14 @@ class Connection:
             if site.gateway == name and inside(packet.destination, [prefix])
         ]
         if not behind:
-            raise dropped("no-destination")
+            raise dropped("blackhole", route.resource)
+        if f"gateways/{name}" in self.seen:
+            raise Stopped("unknown", "outside-design")
+        self._visit(f"gateways/{name}")
         length, site = max(behind)
         if length == 0 and is_public(packet.destination):
             if self.replying:
-                raise dropped("asymmetric")
+                raise dropped("no-return-route")
             raise Stopped("unknown", "outside-design", f"sites/{site}")
         return f"site:{site}", packet
 
@@ -249,31 +266,40 @@ class Connection:
         if site.next_hop_ip:
             raise Stopped("unknown", "outside-design")
         home = self.design.gateways[site.gateway].vnet
-        self._visit(f"gateways/{site.gateway}", packet)
-        unserved = [peer for peer in self.places.peers(home) if site.gateway not in self.places.gateways(peer)]
-        if any(self.places.holds(peer, packet.destination) for peer in unserved):
-            raise dropped("blackhole")
+        self._visit(f"gateways/{site.gateway}")
         return self._route(f"{home}/GatewaySubnet", packet, None, relayed=True)
 
-    def _to_internet(self, subnet, packet, sender, route):
+    def _to_internet(self, subnet, packet, sender):
+        if not is_public(packet.destination):
+            raise dropped("no-destination")
         if self.replying:
-            if not is_public(packet.destination):
+            # Only the machine that the public address leads to can give the reply that address again.
+            if packet.source != sender:
                 raise dropped("no-return-route")
             return INTERNET, packet
-        if not is_public(packet.destination):
-            raise dropped("no-destination", route.resource)
         if packet.source != sender:
             raise dropped("no-outbound")
-        self.egress, public = self._way_out(subnet, packet)
+        near_storage = self.places.tags and not self._translator(subnet, packet)
+        if near_storage and self.places.in_service_tag("Storage.WestEurope", packet.destination):
+            return self._leave(packet)
         if not self.design.settings.outbound_smtp and (packet.protocol, packet.port) == ("Tcp", 25):
-            raise dropped("no-outbound")
-        if self._owner(packet.destination):
-            self.legs.append((INTERNET, public, []))
-            self.crossed = self.legs[-1][2]
-            raise Stopped("unknown", "hairpin")
-        # The reply comes back to whoever holds the public address.
-        self.legs.pop()
-        return (subnet, packet) if self.legs else None
+            raise dropped("blackhole")
+        self.egress, public = self._way_out(subnet, packet)
+        arrival = self._leave(packet)
+        if not self._owner(packet.destination):
+            return arrival
+        if not public:
+            raise Stopped("unknown", "outside-design")
+        self.seen = set()
+        return self._from_internet(self._translate(INTERNET, public, packet))
+
+    def _translator(self, subnet, packet):
+        """The firewall that sends this packet for someone else."""
+        return self.places.firewall_at(subnet, packet.source) if len(self.legs) > 1 else None
+
+    def _leave(self, packet):
+        self.legs[-1].answered_by = packet.destination
+        return INTERNET, packet
 
     def _way_out(self, subnet, packet):
         design, places, settings = self.design, self.places, self.design.subnet(subnet)
@@ -285,10 +311,10 @@ class Connection:
                 raise dropped("no-outbound")
             public = design.nat_gateways[settings.nat_gateway].public_ips[0]
             return f"nat_gateways/{settings.nat_gateway}", places.public_address(public)
-        if firewall:
-            if not design.firewalls[firewall].public_ips:
-                raise dropped("no-outbound", f"firewalls/{firewall}")
+        if firewall and design.firewalls[firewall].public_ips:
             return f"firewalls/{firewall}", places.public_address(design.firewalls[firewall].public_ips[0])
+        if self._translator(subnet, packet):
+            raise dropped("no-outbound", f"firewalls/{firewall}")
         if nic and design.nics[nic].public_ip and design.nics[nic].ips[0] == str(packet.source):
             return f"nics/{nic}", places.public_address(design.nics[nic].public_ip)
         pooled = False
@@ -303,8 +329,6 @@ class Connection:
                     return f"load_balancers/{name}", places.public_address(public)
         if settings.default_outbound_access and not pooled:
             return "default", None
-        if places.in_service_tag("Storage.WestEurope", packet.destination):
-            return None, None
         raise dropped("no-outbound")
 
     def _owner(self, address):
@@ -334,7 +358,7 @@ class Connection:
     def _dnat(self, name, packet):
         firewall = self.design.firewalls[name]
         address, third_party = ip(firewall.ip), firewall.kind == "Appliance"
-        self._visit(f"firewalls/{name}", packet)
+        self._visit(f"firewalls/{name}")
         if third_party and not screen(
             self.places, firewall.subnet, address, "Inbound", packet._replace(destination=address)
         ):

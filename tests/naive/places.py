@@ -1,7 +1,7 @@
 """Looks things up in a design, the slow and obvious way."""
 
 from studio.design.expand import expand_addresses
-from tests.naive.basics import HOST, PROBE_SOURCES, inside, ip, is_public
+from tests.naive.basics import HOST, METADATA, PROBE_SOURCES, inside, ip, is_public
 
 EMPTY_SUBNETS = ("GatewaySubnet", "AzureFirewallSubnet", "AzureFirewallManagementSubnet")
 
@@ -27,6 +27,15 @@ class Places:
     def subnet_at(self, vnet, address):
         subnets = self.design.vnets[vnet].subnets.items()
         return next((f"{vnet}/{name}" for name, subnet in subnets if inside(address, subnet.prefixes)), None)
+
+    def is_in_azure(self, address, place):
+        """A site's prefixes leave out every subnet, and the VNets that it is connected to."""
+        site = self.design.sites.get(place.removeprefix("site:"))
+        joined = {self.design.gateways[site.gateway].vnet} if site else set()
+        for _ in self.design.vnets:
+            joined |= {peer for vnet in joined for peer in self.peers(vnet)}
+        in_subnet = any(self.subnet_at(vnet, address) for vnet in self.design.vnets)
+        return in_subnet or any(self.holds(vnet, address) for vnet in joined)
 
     def gateways(self, vnet):
         """Its own, or those of the peer whose gateways it may use."""
@@ -106,6 +115,8 @@ class Places:
         )
 
     def covers(self, route, address):
+        if route.next_hop_ip and ip(route.next_hop_ip).version != address.version:
+            return False
         return inside(address, [route.prefix]) if "/" in route.prefix else self.in_service_tag(route.prefix, address)
 
     def matches(self, words, address, subnet):
@@ -126,8 +137,10 @@ class Places:
                 return self.in_internet_tag(subnet, address)
             case "tag", "AzureLoadBalancer":
                 return address in PROBE_SOURCES
-            case "tag", "AzurePlatformDNS" | "AzurePlatformIMDS":
-                return False  # They match only the platform's own traffic, which `filtering` judges apart.
+            case "tag", "AzurePlatformDNS":
+                return address == HOST
+            case "tag", "AzurePlatformIMDS":
+                return address == METADATA
             case "tag", name:
                 return self.in_service_tag(name, address)
         raise NotImplementedError(word)

@@ -6,7 +6,6 @@ from tests.naive.basics import NONE_ROUTES, Stopped, inside, net
 from tests.naive.places import vnet_of
 
 _USER, _LEARNED, _SYSTEM = 0, 10, 20
-_ENDPOINT_TAGS = {"Microsoft.Storage": "Storage.WestEurope", "Microsoft.Sql": "Sql.WestEurope"}
 
 
 class Route(NamedTuple):
@@ -20,7 +19,7 @@ class Route(NamedTuple):
 
 def route_for(places, subnet, address):
     for service in places.design.subnet(subnet).service_endpoints:
-        if places.in_service_tag(_ENDPOINT_TAGS[service], address):
+        if _has_service_route(places, service.removeprefix("Microsoft."), address):
             return Route(0, _SYSTEM, "ServiceEndpoint")
     user = list(_user_routes(places, subnet, address))
     near = list(_vnet_routes(places, subnet, address))
@@ -31,6 +30,13 @@ def route_for(places, subnet, address):
     if any(route.unknown for route in user):
         raise Stopped("unknown", "outside-design", next(route.resource for route in user if route.unknown))
     return best
+
+
+def _has_service_route(places, service, address):
+    """Storage's endpoint also covers a paired region, and a design does not say which that is."""
+    if places.in_service_tag(f"{service}.WestEurope", address):
+        return True
+    return service == "Storage" and places.in_service_tag(service, address) and places.world.choose(("paired region",))
 
 
 def _user_routes(places, subnet, address):
@@ -82,6 +88,6 @@ def _default_routes(places, subnet, address):
         route.prefix == "0.0.0.0/0" and route.next_hop in ("VirtualAppliance", "VirtualNetworkGateway")
         for _, route in places.user_routes(subnet)
     )
-    for prefix in () if forced else NONE_ROUTES:
+    for prefix in ("fc00::/7", *(() if forced else NONE_ROUTES)):
         if inside(address, [prefix]):
             yield Route(net(prefix).prefixlen, _SYSTEM + 1, "None")

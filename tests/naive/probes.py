@@ -1,0 +1,106 @@
+"""Packets worth trying on a design: to and from the edges of everything that it names."""
+
+from random import Random
+from typing import NamedTuple
+
+from tests.naive.basics import HOST, METADATA, Packet, inside, ip, is_public, net
+from tests.naive.model import INTERNET
+from tests.naive.places import EMPTY_SUBNETS, Places, vnet_of
+from tests.naive.rules import HOSTS, PORTS
+
+PUBLIC = (
+    *("8.8.8.0", "8.8.8.255", "8.8.9.0", "9.9.9.9", "9.9.9.10", "13.69.65.17", "40.121.158.1", "52.236.184.31"),
+    *("52.239.0.1", "52.239.0.128", "52.239.1.255", "52.239.8.1", "52.239.8.128", "52.240.0.1"),
+    *("2603:1020:206::1", "2606:4700::1111"),
+)
+_NOWHERE = ("10.0.77.1", "10.1.77.1", "10.99.0.1", "100.64.0.1", "157.59.0.1", "192.168.200.1")
+_PORTS = (*PORTS * 3, 0, 1, 25, 100, 101, 399, 400, 1500, 1501, 2222, 32526, 65535)
+
+
+class End(NamedTuple):
+    place: str  # VNET/SUBNET, site:NAME or Internet; empty for an address that leads nowhere.
+    address: object
+
+    @property
+    def word(self):
+        return f"{vnet_of(self.place)}@{self.address}" if "/" in self.place else str(self.address)
+
+    @property
+    def cell(self):
+        return f"subnet:{self.place}" if "/" in self.place else self.place
+
+
+class Probe(NamedTuple):
+    source: End
+    destination: End
+    packet: Packet
+
+
+class Probes:
+    def __init__(self, design, seed):
+        self.design, self.random = design, Random(seed)
+        self.machines = [
+            End(name, address)
+            for name, subnet in design.subnets().items()
+            if name.split("/")[1] not in (*EMPTY_SUBNETS, "RouteServerSubnet")
+            for prefix in map(net, subnet.prefixes)
+            for address in (prefix[4], prefix[5], prefix[6], prefix[prefix.num_addresses // 2], prefix[-2])
+        ]
+        self.on_premises = [
+            End(f"site:{name}", address)
+            for address in map(ip, ("192.168.1.16", "192.168.1.32", "192.168.15.255", "172.20.0.1", "172.24.0.1"))
+            for name, site in design.sites.items()
+            if inside(address, [prefix for prefix in site.prefixes if prefix != "0.0.0.0/0"])
+        ]
+        owned = [prefix for site in design.sites.values() for prefix in site.prefixes if prefix != "0.0.0.0/0"]
+        self.internet = [End(INTERNET, ip(text)) for text in PUBLIC if not inside(ip(text), owned)]
+        self._served = _served(design)
+        self.fronts = [End(INTERNET, address) for address in self._served if is_public(address)]
+        self.balanced = [end for end in self.machines if end.address in self._served]
+        passive = {end.ip for end in design.private_endpoints.values()}
+        passive |= {front.ip for balancer in design.load_balancers.values() for front in balancer.frontends.values()}
+        self.senders = [end for end in self.machines if str(end.address) not in passive]
+
+    def connection(self):
+        """One of those that `reach` and `diff` count."""
+        pairs = [(self.senders, self.machines)] * 5 + [(self.senders, self.internet)] * 2
+        pairs += [(self.senders, self.on_premises), (self.on_premises, self.machines), (self.internet, self.fronts)]
+        return self._between([*pairs, (self.senders, self.balanced)])
+
+    def any(self):
+        strays = [End("", address) for address in (*map(ip, _NOWHERE), HOST, METADATA)]
+        between_sites = [[end for end in self.on_premises if end.place == f"site:{name}"] for name in ("hq", "branch")]
+        if self.random.random() < 0.15:
+            return self._between([(self.senders, strays), (self.senders, self.fronts), between_sites])
+        return self.connection()
+
+    def to_host(self):
+        source, destination, packet = self._between([(self.senders, self.internet[:1])])
+        packet = packet._replace(host=self.random.choice(HOSTS), protocol="Tcp", port=self.random.choice(PORTS))
+        return Probe(source, destination, packet)
+
+    def _between(self, pairs):
+        choice = self.random.choice
+        while True:
+            source, destination = map(choice, choice([pair for pair in pairs if all(pair)]))
+            if source.address.version == destination.address.version and source.address != destination.address:
+                break
+        if (served := self._served.get(destination.address)) and self.random.random() < 0.7:
+            return Probe(source, destination, Packet(source.address, destination.address, *choice(served)))
+        protocol = choice(("Tcp",) * 6 + ("Udp", "Udp", "Icmp", "Esp"))
+        ports = (choice(_PORTS), choice((49152, 49152, 50010, 1024, 1023))) if protocol in ("Tcp", "Udp") else (None, None)
+        return Probe(source, destination, Packet(source.address, destination.address, protocol, *ports))
+
+
+def _served(design):
+    """Each public address and front end, with the protocols and ports that lead on from it."""
+    served = {nic.public_ip: [] for nic in design.nics.values() if nic.public_ip}
+    served |= {name: [] for gateway in design.nat_gateways.values() for name in gateway.public_ips}
+    for key, firewall in design.firewalls.items():
+        rules = [rule for holder in design.rule_holders(key).values() for rule in holder.dnat_rules]
+        served |= {name: [("Tcp", int(rule.ports[0])) for rule in rules] for name in firewall.public_ips}
+    for balancer in design.load_balancers.values():
+        services = [(rule.protocol, rule.port) for rule in (*balancer.rules, *balancer.nat_rules) if rule.port]
+        served |= {front.public_ip or front.ip: services for front in balancer.frontends.values()}
+    places = Places(design, None, None)
+    return {places.public_address(name): services for name, services in served.items()}
