@@ -37,7 +37,7 @@ def embedded_workers() -> Iterator[None]:
             without_gossip=True,
         )
         threads.append(threading.Thread(target=controller.start, daemon=True))
-    supervisor.start_child()
+    supervisor.start_children()
     sweep(silence=timedelta(0))
     for thread in threads:
         thread.start()

@@ -17,6 +17,7 @@ from django.conf import settings
 
 from studio.design.errors import InputError, UndecidedError
 from studio.design.files import MIB
+from studio.projects.kinds import KINDS
 from studio.projects.parts import Fetch
 from worker.orders import ChildLostError, JobFaultError, Order, Outcome
 
@@ -124,7 +125,8 @@ class Child:
 
 
 _lock = threading.Lock()
-_idle: list[Child] = []
+# By queue, so that a long check never takes the child that is warm for someone's next edit.
+_idle: dict[str, list[Child]] = {"quick": [], "long": []}
 
 
 def supervised(order: Order, fetch: Fetch, watch: Watch) -> Outcome:
@@ -140,30 +142,33 @@ def supervised(order: Order, fetch: Fetch, watch: Watch) -> Outcome:
         # What one job left in memory must not count against the next.
         if is_sound and child.memory() < settings.RUN_MEMORY_BYTES * 0.6:
             with _lock:
-                _idle.append(child)
+                _idle[KINDS[order.kind].queue].append(child)
         else:
             child.kill()
 
 
-def start_child() -> None:
+def start_children() -> None:
     """So that the first question does not wait for one to start."""
     with _lock:
-        _idle.append(Child())
+        for idle in _idle.values():
+            idle.append(Child())
 
 
 @atexit.register
 def stop_children() -> None:
     with _lock:
-        while _idle:
-            _idle.pop().kill()
+        for idle in _idle.values():
+            while idle:
+                idle.pop().kill()
 
 
 def _take(order: Order) -> Child:
     """The idle child that has the most of these designs compiled; of equals, the one that was used last."""
     with _lock:
-        _idle[:] = [child for child in _idle if child.process.poll() is None]
-        if not _idle:
+        idle = _idle[KINDS[order.kind].queue]
+        idle[:] = [child for child in idle if child.process.poll() is None]
+        if not idle:
             return Child()
-        child = max(reversed(_idle), key=lambda idle: sum(root in idle.roots for root in order.roots.values()))
-        _idle.remove(child)
+        child = max(reversed(idle), key=lambda each: sum(root in each.roots for root in order.roots.values()))
+        idle.remove(child)
         return child

@@ -8,7 +8,7 @@ from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.signals import social_account_added, social_account_removed
 from django.contrib.auth.signals import user_login_failed
 from django.db import transaction
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
 
 from studio.accounts.models import User
 from studio.accounts.validation import is_storable
@@ -40,6 +40,12 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
 class ProviderAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
     """A provider's word about an address never opens an existing account: its owner connects the two, signed in."""
+
+    def get_app(self, request: HttpRequest, provider: str, client_id: str | None = None) -> Any:
+        # allauth's views for Microsoft, unlike those for OIDC, fail when the provider is not set up.
+        if provider == "microsoft" and not self.list_apps(request, provider=provider):
+            raise Http404
+        return super().get_app(request, provider, client_id)
 
     def is_open_for_signup(self, request: HttpRequest, sociallogin: Any) -> bool:
         return _invitation_for(request, sociallogin) is not None
