@@ -32,7 +32,8 @@ def print_trace(out: "Console", trace: "Trace") -> None:
         return
     for part in trace.parts[:MOST_PARTS]:
         out.print()
-        out.print(styled(verdict_word(part.verdict), f"  {part.summary}"))
+        word, style = verdict_word(part.verdict)
+        out.print(styled((word, style), part.summary[len(word) :]))
         for line in part.flows.described(4):
             out.print(styled(f"  {line}"))
     if hidden := len(trace.parts[MOST_PARTS:]):

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from studio.design.addresses import Address, Span, parse_address
-from studio.design.errors import InputError
+from studio.design.errors import InputError, quoted
 from studio.design.expand import parts_of
 from studio.design.tags import INTERNET, PLATFORM_LKM, VIRTUAL_NETWORK
-from studio.engine.answers.question import Question
+from studio.engine.answers.question import PUBLIC_IP, Question
 from studio.engine.azure import PLATFORM_ADDRESSES, PLATFORM_TAGS
 from studio.engine.model.topology import SITE, Place, is_default
 from studio.engine.network import Network
@@ -44,12 +44,17 @@ def ends_of(network: Network, question: Question) -> tuple[list[Piece], list[Pie
 
 
 def end_of(network: Network, words: tuple[str, ...], side: Field) -> list[Piece]:
-    named = [word for word in words if not (address := parse_address(word)).span or address.vnet]
-    references = network.references if named else None
-    for word in named:
-        if references and (fault := references.address_fault(word)):
+    pieces: list[Piece] = []
+    for word in words:
+        if word.startswith(PUBLIC_IP):
+            if (key := word.removeprefix(PUBLIC_IP)) not in network.design.public_ips:
+                raise InputError.of(f"there is no public IP named {quoted(key)}", place="to")
+            pieces.append(Piece((network.fronts.public(key).span,), is_public=True))
+        elif fault := network.references.address_fault(word):
             raise InputError.of(fault, place="from" if side is Field.SOURCE else "to")
-    return [piece for word in words for piece in _pieces(network, parse_address(word), side) if piece.spans]
+        else:
+            pieces += _pieces(network, parse_address(word), side)
+    return [piece for piece in pieces if piece.spans]
 
 
 def realm_piece(network: Network, realm: str, side: Field) -> Piece:

@@ -142,7 +142,8 @@ def gathered(boxes: Iterable[Box]) -> list[list[Box]]:
 
 def line_text(namer: Namer, boxes: list[Box]) -> str:
     source, destination = (namer.end(end.spans, end.names, end.layer) for end in boxes[0][:2])
-    return f"{source} to {destination}, {services_text(box.service for box in boxes)}"
+    version = " over IPv6" if boxes[0].source.spans[0].version == 6 else ""
+    return f"{source} to {destination}, {services_text(box.service for box in boxes)}{version}"
 
 
 def describe(namer: Namer, boxes: Iterable[Box], most: int = MOST_LINES) -> list[str]:

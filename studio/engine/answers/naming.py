@@ -12,7 +12,7 @@ from studio.engine.model.layers import Layers
 from studio.engine.model.topology import SITE, Place
 from studio.engine.network import Network
 from studio.engine.sets.boxes import Names
-from studio.engine.sets.spans import Spans, common, merged, size_of, without
+from studio.engine.sets.spans import EVERY_IPV4, EVERY_IPV6, Spans, common, merged, size_of, without
 
 MOST_NAMES = 4
 
@@ -88,8 +88,9 @@ class Namer:
         wholes = [(name, tuple(s for s in whole if s.version in versions)) for name, whole in self._wholes]
         wholes = [(name, whole) for name, whole in wholes if whole]
         names, rest = _pieced_together(spans, wholes)
-        best = (len(names) + len(rest), [*names, *map(str, rest)])
-        for name, whole in wholes if best[0] > 1 else ():
+        # At equal length, a name says more than a range.
+        best = (len(names) + len(rest) + (0.5 if rest else 0), [*names, *map(str, rest)])
+        for name, whole in wholes if best[0] > 2 else ():
             if common(whole, rest):
                 others, extra = _pieced_together(without(spans, whole), wholes, within=spans)
                 outside = without(PUBLIC, spans)
@@ -101,18 +102,17 @@ class Namer:
 
     @cached_property
     def _wholes(self) -> list[tuple[str, Spans]]:
-        """The Internet, and the tags and groups that the design uses, the widest first."""
+        """The Internet, and the tags, groups and ranges that the design uses, the widest first."""
         found = {f"the {INTERNET}": self.internet}
         for network, _ in self.networks:
             words = {f"group:{key}" for key in network.design.groups}
             for _path, resource in resources(network.design) if network.tags else ():
                 words.update(getattr(resource, "source", ()), getattr(resource, "destination", ()))
                 words.update([resource.prefix] if hasattr(resource, "prefix") else ())
-            for word in sorted(word for word in words if word[0].isalpha() and word not in network.design.public_ips):
+            for word in sorted(words - network.design.public_ips.keys()):
                 address = parse_address(word)
-                if address.kind in ("tag", "group") and (
-                    spans := common(network.vocabulary.meaning((word,)).spans, self.internet)
-                ):
+                is_named = address.kind in ("tag", "group") or (address.span and address.span.size > 1)
+                if is_named and (spans := common(network.vocabulary.meaning((word,)).spans, self.internet)):
                     found.setdefault(address.name, spans)
         return sorted(found.items(), key=lambda pair: -size_of(tuple(s for s in pair[1] if s.version == 4)))
 
@@ -156,9 +156,13 @@ def _in_realm(network: Network, realm: str, spans: Spans) -> tuple[list[str], Sp
     return names, merged(span for share in shares.values() for span in share)
 
 
+def _family(spans: Spans) -> Spans:
+    return (EVERY_IPV4 if spans[0].version == 4 else EVERY_IPV6,)
+
+
 def _whole(place: Place, share: Spans) -> Spans:
     """A subnet's private endpoints are not missed among its senders."""
-    return place.senders if share == place.senders else place.usable
+    return place.senders if common(place.usable, share) == common(place.senders, _family(share)) else place.usable
 
 
 def _rounded(place: Place, share: Spans) -> Spans:

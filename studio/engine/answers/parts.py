@@ -80,15 +80,21 @@ class Part:
 
     @property
     def summary(self) -> str:
+        through = " and ".join(path.partition("/")[2] for path in self.via)
         if self.verdict == "allowed":
-            through = " and ".join(path.partition("/")[2] for path in self.via)
+            return f"Allowed{f' through {through}' if through else ''}. {self.cause}".strip()
+        where = " on the way back" if self.verdict == "dropped" and self.reply else ""
+        return f"{self.verdict.capitalize()}{where}. {self.cause}".strip()
+
+    @property
+    def cause(self) -> str:
+        """The step that decides, as a sentence. For what is allowed, the address that the Internet sees."""
+        if self.verdict == "allowed":
             seen = " or ".join(self.egress_addresses) or "an address that Azure chooses"
-            text = f"Allowed through {through}." if through else "Allowed."
-            return f"{text} The Internet sees {seen}." if self.egress else text
+            return f"The Internet sees {seen}." if self.egress else ""
         steps = [step for step in (*self.forward, *self.reply) if step.state != "pass"]
-        cause = next((step for step in steps if step.resource == self.decided_by), steps[-1] if steps else None)
-        where = " on the way back" if cause in self.reply and self.verdict == "dropped" else ""
-        return f"{self.verdict.capitalize()}{where}.{f' {cause.text}.' if cause else ''}"
+        steps = [step for step in steps if step.resource == self.decided_by] or steps
+        return f"{steps[-1].text}." if steps else ""
 
     def outcome_json(self) -> dict[str, Any]:
         return {
@@ -152,7 +158,10 @@ def _plain_world(run: Run) -> PacketSet:
     for side in (Field.SOURCE, Field.DESTINATION):
         if side in run.hidden:
             world = world & sets.addresses(side, SOMEWHERE_PUBLIC) or world
-    visible: list[Field | DoubtKind] = [*(field for field in Field if field not in run.hidden), *(kind for kind in ALL_DOUBTS if kind not in run.hidden)]
+    visible: list[Field | DoubtKind] = [
+        *(field for field in Field if field not in run.hidden),
+        *(kind for kind in ALL_DOUBTS if kind not in run.hidden),
+    ]
     return plainest(world.for_some(sets.hidden(*visible))).for_some(sets.hidden(*visible))
 
 
@@ -192,14 +201,16 @@ def _doubtful_part(run: Run, namer: Namer, reason: str, share: PacketSet) -> Par
         why = f"whether the address is in {' or '.join(cause.doubts[-1:])}"
     else:
         why = "addresses that are not known"
-    steps[index] = replace(
-        cause,
-        state="unknown",
-        text=f"It depends on {why}. {cause.text}, or else: {(step if cause is instead else instead).text}",
-    )
+    rival = step if cause is instead else instead
+    text = f"It depends on {why}. Either {_lowered(cause.text)}, or {_lowered(rival.text)}"
+    steps[index] = replace(cause, state="unknown", text=text)
     count = len(story.forward)
     told = Story(story.example, tuple(steps[:count]), tuple(steps[count:]))
     return Part("unknown", reason, cause.resource, (), None, (), _flows(run, namer, share), lambda: told)
+
+
+def _lowered(text: str) -> str:
+    return text[0].lower() + text[1:] if text[1:2].islower() or text[1:2] == " " else text
 
 
 def story_of(run: Run, sample: Sample) -> Story:

@@ -14,7 +14,10 @@ from studio.design.tags import is_known_tag
 from studio.engine.sets.examples import USUAL_SOURCE_PORT
 from studio.engine.sets.packets import WITH_PORTS, PacketSet, space
 
-_PROTOCOLS: dict[str, str] = {name.lower(): name for name in (*get_args(ProtocolName), "Other")} | {"*": ANY, "all": ANY}
+_PROTOCOLS: dict[str, str] = {name.lower(): name for name in (*get_args(ProtocolName), "Other")} | {
+    "*": ANY,
+    "all": ANY,
+}
 _SERVICES = {
     "dns": ("Udp", "53"),
     "http": ("Tcp", "80"),
@@ -27,6 +30,7 @@ _SERVICES = {
 }
 _SENTENCE = re.compile(r"(?:from\s+)?(\S+?)(?:\s+to\s+|\s*(?:->|>|→)\s*|\s+)(\S+)(.*)", re.IGNORECASE | re.DOTALL)
 MOST_CHARACTERS = 2_000
+PUBLIC_IP = "public_ips/"  # A destination may be a public IP by its path, since it may have no address yet.
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Question:
     def __post_init__(self) -> None:
         readers: dict[str, tuple[str, Callable[[str], str]]] = {
             "source": ("from", lambda word: str(parse_address(word))),
-            "destination": ("to", lambda word: str(parse_address(word))),
+            "destination": ("to", lambda word: word if word.startswith(PUBLIC_IP) else str(parse_address(word))),
             "protocols": ("protocol", _protocol),
             "ports": ("port", lambda word: ports_text(*parse_ports(word))),
             "source_ports": ("source port", lambda word: ports_text(*parse_ports(word))),
@@ -108,6 +112,8 @@ def parse_question(design: Design, text: str) -> Question:
 
 def name_in(design: Design, word: str) -> str:
     """The vocabulary's word for what a person typed, who may leave out `subnet:` and the like."""
+    if re.fullmatch(r"[0-9./]+|[a-z]+:.+", word):
+        return word
     sections = {
         "endpoint": design.private_endpoints,
         "nic": design.nics,
@@ -130,6 +136,8 @@ def name_in(design: Design, word: str) -> str:
                 return found[0]
         if is_known_tag(word):
             return word
+    if word in design.public_ips:
+        return f"{PUBLIC_IP}{word}"
     try:
         address = parse_address(word)
     except ValueError:

@@ -111,10 +111,7 @@ def host_patterns(node: BCDDFunction) -> list[tuple[str, BCDDFunction]]:
 
 
 def _hosts(node: BCDDFunction) -> Iterator[tuple[Names, BCDDFunction]]:
-    level = node.node_level()
-    if level is None or level >= FIRST_DOUBT:
-        yield Names(), node
-        return
+    """The hosts, each with what holds for them."""
     values = dict(host_patterns(node))
     values.setdefault(NO_HOST, values[ANY_HOST])
     inner: dict[str, list[str]] = {pattern: [] for pattern in values}
@@ -136,8 +133,8 @@ def _hosts(node: BCDDFunction) -> Iterator[tuple[Names, BCDDFunction]]:
         yield Names(tuple(sorted(hosts))), rest
 
 
-def doubts_in(node: BCDDFunction) -> list[Doubt]:
-    seen, waiting = set(), [node]
+def doubts_in(*nodes: BCDDFunction) -> list[Doubt]:
+    seen, waiting = set(), list(nodes)
     while waiting:
         if (node := waiting.pop()) not in seen and (children := node.cofactors()):
             seen.add(node)
@@ -146,10 +143,10 @@ def doubts_in(node: BCDDFunction) -> list[Doubt]:
     return sorted((space().doubts[level - FIRST_DOUBT] for level in levels), key=lambda d: (d.name, str(d.side)))
 
 
-def _tag_conditions(node: BCDDFunction) -> Iterator[dict[Doubt, bool]]:
-    """Conditions, each as short as it can be, of which the set needs one. They may overlap."""
+def _tag_conditions(node: BCDDFunction, said: PacketSet) -> Iterator[dict[Doubt, bool]]:
+    """Conditions, each as short as it can be, that cover what has not been `said` of the set. They may overlap."""
     sets = space()
-    doubts = doubts_in(node)
+    doubts = doubts_in(node, said.node)
     parents = {doubt: doubt._replace(name=doubt.name.partition(".")[0]) for doubt in doubts if "." in doubt.name}
     impossible = sets.union(sets.doubt(part) - sets.doubt(parent) for part, parent in parents.items())
     widest = PacketSet(node) | impossible
@@ -157,7 +154,7 @@ def _tag_conditions(node: BCDDFunction) -> Iterator[dict[Doubt, bool]]:
     def holding(condition: dict[Doubt, bool]) -> PacketSet:
         return ~sets.union(~sets.doubt(doubt) if value else sets.doubt(doubt) for doubt, value in condition.items())
 
-    left = PacketSet(node) - impossible
+    left = PacketSet(node) - impossible - said
     while left:
         check_budget()
         condition, point = {}, left
@@ -172,9 +169,12 @@ def _tag_conditions(node: BCDDFunction) -> Iterator[dict[Doubt, bool]]:
 
 
 def _names(node: BCDDFunction) -> Iterator[tuple[Names, Names]]:
-    for hosts, rest in _hosts(node):
+    sets = space()
+    any_host = PacketSet(node).for_every(sets.hidden(Field.HOST))
+    by_host = [(hosts, rest, any_host) for hosts, rest in _hosts(node)] if any_host.node != node else []
+    for hosts, rest, said in [(Names(), any_host.node, sets.nothing), *by_host]:
         alike: dict[tuple[Names, tuple[str, ...], tuple[str, ...], bool], list[str]] = {}
-        for condition in _tag_conditions(rest):
+        for condition in _tag_conditions(rest, said):
             source, destination = (
                 [
                     tuple(d.name for d, value in condition.items() if d.side is side and value is wanted)
