@@ -121,6 +121,7 @@ API_ROWS = [
     Row(f"POST {IN_REVIEW}/threads/{{thread}}/comments/", VIEWER, {"body": "Because."}),
     # Runs
     Row(f"GET {PROJECT}/runs/?revision={{head}}", VIEWER),
+    Row(f"GET {PROJECT}/runs/", VIEWER),
     Row(f"POST {PROJECT}/runs/", VIEWER, {"kind": "effect", "revision": "{head}", "base": "{earlier}"}),
     Row(f"POST {PROJECT}/traces/", VIEWER, {"revision": "{head}", "source": "10.1.0.4", "destination": "Internet"}),
     Row(f"GET {PROJECT}/runs/{{run}}/", VIEWER),

@@ -81,15 +81,16 @@ def _rule_sets(**priorities):
 
 
 def _furnish(cast, name, lender):
-    founder = person(f"{name}-founder")
+    founder = person(f"founder-{cast.project.pk}")
     cast.project.memberships.create(user=founder.user, role=Role.ADMIN)
 
     def scope():
         return {"actor": founder, "project": cast.project}
 
     first = cast.merge(edited(small_design(), {"name": name} | _rule_sets(published=100, unpublished=110)))
-    merged = cast.merge({"nsgs/web/rules/Metrics": allow(9100), f"nsgs/web/rules/Spare-{name}": allow(9100, 305)})
-    finding = next(each for each in cast.ask("check").result["findings"] if each["check"] == "rule-redundant")
+    lapsed = {"check": "rule-shadowed", "resource": f"nsgs/{name}", "reason": "Gone.", "expires": "2020-01-01"}
+    merged = cast.merge({"nsgs/web/rules/Metrics": allow(9100), f"nsgs/{name}": {}, "waivers": [lapsed]})
+    finding = next(each for each in cast.ask("check").result["findings"] if each["fix"])
     sharing.publish_rule_set(**scope(), name="published")
     releases.record_deployment(**scope(), revision=first.head)
     releases.record_deployment(**scope(), revision=merged.head)
