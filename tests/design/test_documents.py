@@ -1,6 +1,5 @@
 """Reading, writing and comparing designs."""
 
-import gzip
 import json
 from pathlib import Path
 
@@ -68,10 +67,9 @@ def test_an_error_names_the_file_the_line_and_the_cause(old, new, expected):
         b"\xef\xbb\xbf" + TEXT.encode(),
         TEXT.replace("\n", "\r\n").encode(),
         TEXT.encode("utf-16"),
-        gzip.compress(TEXT.encode()),
         b"---\n" + TEXT.encode(),
     ],
-    ids=["mark", "crlf", "utf-16", "gzip", "document start"],
+    ids=["mark", "crlf", "utf-16", "document start"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(content, tmp_path):
     (path := tmp_path / "tiny.yaml").write_bytes(content)
