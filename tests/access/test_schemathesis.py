@@ -5,8 +5,7 @@ import re
 import jsonschema
 import pytest
 import schemathesis
-from django.core import signals
-from django.db import close_old_connections
+from django.db import connection
 from django.urls import resolve
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -34,16 +33,13 @@ CSRF = "x" * 32
 def schema():
     loaded = schemathesis.openapi.from_dict(openapi_schema())
     loaded.app = application
-    # As Django's test client does: the end of a request must not close the connection that holds the world.
-    for signal in (signals.request_started, signals.request_finished):
-        signal.disconnect(close_old_connections)
-    yield loaded
-    for signal in (signals.request_started, signals.request_finished):
-        signal.connect(close_old_connections)
+    return loaded
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_no_request_causes_a_server_error_or_an_undocumented_answer(world, schema, name):
+def test_no_request_causes_a_server_error_or_an_undocumented_answer(world, schema, name, monkeypatch):
+    # The end of a request must not close the connection that holds the world.
+    monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)
     operation = schema.find_operation_by_id(name)
     row, real = next(_real_requests(world, operation))
     client = world.clients["operator" if "/site/" in operation.path else "admin"]
