@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from studio.planning.fixes.run import fix_design
+    from studio.planning.forecasts import forecast
     from studio.planning.profiles import add_profile
     from studio.planning.proposal import Proposal
     from studio.planning.ranges import free_ranges, next_free_range, taken_ranges
@@ -20,6 +22,8 @@ __all__ = [
     "add_cluster_spoke",
     "add_profile",
     "add_spoke",
+    "fix_design",
+    "forecast",
     "free_ranges",
     "next_free_range",
     "size_subnets",
@@ -29,6 +33,8 @@ __all__ = [
 ]
 
 _MODULES = {
+    "fixes.run": ("fix_design",),
+    "forecasts": ("forecast",),
     "profiles": ("add_profile",),
     "sizing": ("size_subnets",),
     "proposal": ("Proposal",),

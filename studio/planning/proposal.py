@@ -27,3 +27,9 @@ def unused_name(wanted: str, taken: Iterable[str]) -> str:
         number += 1
         name = f"{wanted[:74]}-{number}"
     return name
+
+
+def placed_like(design: Design, subnet: str) -> dict[str, Any]:
+    """The fields that put a new resource where a subnet's VNet is."""
+    vnet = design.vnets[subnet.partition("/")[0]]
+    return {name: value for name in ("subscription", "resource_group", "region") if (value := getattr(vnet, name))}

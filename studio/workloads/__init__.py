@@ -10,17 +10,22 @@ from studio.design import Design
 
 if TYPE_CHECKING:
     from studio.workloads.asked import Asked, asked_of_nsgs, pod_ranges
+    from studio.workloads.changes import immutable_changes
+    from studio.workloads.diagnosis import DeniedFlow, diagnose
     from studio.workloads.flows import RequiredFlow, required_flows
     from studio.workloads.instance import Instance, instances
     from studio.workloads.profile import describe_profiles
 
 __all__ = [
     "Asked",
+    "DeniedFlow",
     "Instance",
     "RequiredFlow",
     "asked_of_nsgs",
     "describe_profiles",
+    "diagnose",
     "has_workloads",
+    "immutable_changes",
     "instances",
     "pod_ranges",
     "required_flows",
@@ -29,6 +34,9 @@ __all__ = [
 
 _MODULES = {
     "Asked": "asked",
+    "DeniedFlow": "diagnosis",
+    "diagnose": "diagnosis",
+    "immutable_changes": "changes",
     "Instance": "instance",
     "RequiredFlow": "flows",
     "asked_of_nsgs": "asked",

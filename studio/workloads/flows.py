@@ -17,6 +17,7 @@ from studio.design.tags import INTERNET, VIRTUAL_NETWORK, regional_tag
 from studio.workloads.instance import Instance, instance_named, instances
 from studio.workloads.profile import FlowTemplate
 
+HOST_ADDRESS = "168.63.129.16"
 NODE_PORTS = ("30000-32767",)
 FAMILIES = {"IPv4": 4, "IPv6": 6}
 
@@ -45,6 +46,7 @@ class RequiredFlow:
     admit_every_port: bool = False
     admit_every_address: bool = False
     written_by_service: bool = False
+    source_ports: tuple[str, ...] | None = None
 
     @property
     def hosts(self) -> tuple[str, ...]:
@@ -57,7 +59,8 @@ class RequiredFlow:
 
     def as_intent(self) -> Intent:
         fields = {"from": self.source, "to": self.destination, "protocol": self.protocol, "ports": self.ports}
-        return Intent.model_validate({"name": self.name, "expect": self.expect, **fields})
+        more = {"name": self.name, "expect": self.expect, "source_ports": self.source_ports}
+        return Intent.model_validate(fields | more)
 
     def __str__(self) -> str:
         protocols = "any protocol" if "Any" in self.protocol else " and ".join(map(str.upper, self.protocol))
@@ -196,7 +199,8 @@ class _Filler:
         settings = self.instance.profile.settings
         if name not in settings:
             raise InputError.of(f"there is no setting {quoted(name)}.{suggestion(name, settings)}", place=self.place)
-        return self.instance.listed(name)
+        # The host is no time server, which `workload-config` says.
+        return tuple(value for value in self.instance.listed(name) if (name, value) != ("ntp_servers", HOST_ADDRESS))
 
     def _has(self, setting: str, wanted: Any) -> bool:
         return any(

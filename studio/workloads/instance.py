@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from studio.design import Design, InputError, Problem, subnet_path
+from studio.design.addresses import parse_span
 from studio.design.errors import quoted, suggestion
+from studio.design.expand import expand_addresses
 from studio.design.networks import Subnet
 from studio.design.references import References
 from studio.workloads.profile import Profile, find_profile, lineage
@@ -13,6 +15,7 @@ from studio.workloads.settings import read_settings
 
 AKS_DELEGATION = "Microsoft.ContainerService/managedClusters"
 AKS, DISCOVERY, GARDENER = "aks", "discovery-supercomputer", "gardener-shoot"
+PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
 AKS_RESERVED_RANGES = ("169.254.0.0/16", "192.0.2.0/24", "172.30.0.0/16", "172.31.0.0/16")
 
 
@@ -68,6 +71,12 @@ class Instance:
 
     def subnets_named(self, names: Iterable[str | None]) -> dict[str, Subnet]:
         return {name: subnet for name in names if name and (subnet := self.design.subnet(name))}
+
+    def is_private(self, word: str) -> bool:
+        own = (prefix for vnet in self.design.vnets.values() for prefix in vnet.address_space)
+        private = [parse_span(prefix) for prefix in (*PRIVATE_RANGES, *own)]
+        addresses = expand_addresses(self.design, [word])
+        return all(address.span and any(span.contains(address.span) for span in private) for address in addresses)
 
     @property
     def has_managed_egress(self) -> bool:

@@ -11,11 +11,8 @@ from studio.design.addresses import Span, parse_span
 from studio.design.expand import expand_addresses
 from studio.workloads.capacity import AKS_NODES
 from studio.workloads.checks.preconditions import PROFILES
-from studio.workloads.flows import FAMILIES
+from studio.workloads.flows import FAMILIES, HOST_ADDRESS
 from studio.workloads.instance import AKS, AKS_RESERVED_RANGES, GARDENER, Instance, clusters, instances
-
-HOST_ADDRESS = "168.63.129.16"
-PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
 
 
 @design_check("workload-config", Severity.ERROR, remedy="Correct the workload's settings.", source=PROFILES)
@@ -62,7 +59,7 @@ def _shoot(shoot: Instance) -> Iterator[tuple[str, str, str]]:
         message = f"Its manifest sets `networks.subnet`, so it may not also set {listed(fields, most=8)}."
         yield "manifest", message, "Take them out of the manifest, and out of `manifest_fields`."
     for setting in ("api_server", "registry") if shoot["isolated"] else ():
-        if not shoot[setting] or not _is_private(shoot.design, shoot[setting]):
+        if not shoot[setting] or not shoot.is_private(shoot[setting]):
             state = f"{shoot[setting]} is not one" if shoot[setting] else "none is given"
             message = f"An isolated shoot needs a private address as its `{setting}`, and {state}."
             yield setting, message, "Give the address of its private endpoint."
@@ -79,13 +76,6 @@ def _aks(cluster: Instance) -> Iterator[tuple[str, str, str]]:
             "Only the azure plugin uses pod subnets.",
             "Set `network_plugin: azure`, or leave them out.",
         )
-
-
-def _is_private(design: Design, word: str) -> bool:
-    own = (prefix for each in design.vnets.values() for prefix in each.address_space)
-    private = spans((*PRIVATE_RANGES, *own))
-    addresses = expand_addresses(design, [word])
-    return all(address.span and any(span.contains(address.span) for span in private) for address in addresses)
 
 
 @design_also("address-overlap")

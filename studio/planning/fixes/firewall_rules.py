@@ -1,0 +1,61 @@
+"""Writes a firewall's allow rules."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from studio.design import Design, resource_at
+from studio.design.addresses import ANY, parse_address
+from studio.design.tags import INTERNET
+from studio.engine.azure import PRIVATE
+from studio.engine.sets.spans import EVERY_IPV4, merged, spans_of, without
+from studio.formats.bicep.nsg_rules import disjoint_ports
+from studio.planning.fixes.needs import StuckError, refuse_foreign
+from studio.planning.fixes.nsg_rules import members_of, slug
+from studio.planning.proposal import unused_name
+from studio.workloads.flows import RequiredFlow
+
+
+def firewall_rule(design: Design, key: str, denied_by: str, flow: RequiredFlow, purpose: str) -> dict[str, Any]:
+    """`denied_by` is the rule that it must come before, or the firewall's own path where no rule matched."""
+    firewall = design.firewalls[key]
+    if firewall.kind != "AzureFirewall":
+        raise StuckError(f"firewalls/{key} is a third party's, which no export configures: allow it there, and say so")
+    holder = f"firewall_policies/{firewall.policy}" if firewall.policy else f"firewalls/{key}"
+    refuse_foreign(design, holder)
+    field, rule = _rule(design, flow)
+    rules = list(getattr(resource_at(design, holder), field))
+    name = unused_name(slug("-".join(filter(None, (flow.workload, flow.name)))), (each.name for each in rules))
+    rule = {"name": name, **rule, "description": purpose}
+    if denied_by == f"firewalls/{key}":
+        return {f"{holder}/{field}/{name}": rule}
+    if not denied_by.startswith(f"{holder}/{field}/"):
+        raise StuckError(f"{denied_by} is tried before any rule that could allow it")
+    position = rules.index(deny := resource_at(design, denied_by))
+    # The rules of a collection stay together.
+    while position and deny.collection and rules[position - 1].collection == deny.collection:
+        position -= 1
+    return {f"{holder}/{field}": [*rules[:position], rule, *rules[position:]]}
+
+
+def _rule(design: Design, flow: RequiredFlow) -> tuple[str, dict[str, Any]]:
+    rule = {"source": _words(design, flow.source), "ports": disjoint_ports(flow.ports)}
+    if flow.hosts and flow.protocol == ("Tcp",) and all(port.isdigit() for port in flow.ports):
+        return "application_rules", rule | {"fqdns": list(flow.hosts)}
+    if any("*" in host for host in flow.hosts):
+        raise StuckError("a firewall allows a wildcard host only on listed TCP ports")
+    return "network_rules", rule | {"destination": _words(design, flow.destination), "protocol": list(flow.protocol)}
+
+
+def _words(design: Design, words: Iterable[str]) -> list[str]:
+    """A firewall knows neither ASGs nor the tag Internet."""
+    found: list[str] = []
+    for address in map(parse_address, words):
+        if address.kind == "asg":
+            found += members_of(design, address.name)
+        elif address.name == INTERNET and address.kind == "tag":
+            own = [prefix for vnet in design.vnets.values() for prefix in vnet.address_space]
+            own += (prefix for site in design.sites.values() for prefix in site.prefixes if not prefix.endswith("/0"))
+            found += map(str, without((EVERY_IPV4,), merged((*PRIVATE, *spans_of(own)))))
+        else:
+            found.append(str(address._replace(vnet=None)))
+    return [ANY] if ANY in found else found

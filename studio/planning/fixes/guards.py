@@ -1,0 +1,61 @@
+"""What no fix may do."""
+
+from functools import cached_property
+
+from studio.checks import Finding, Severity, check_design
+from studio.checks.run import quick_check
+from studio.engine import Network, Proof, prove
+from studio.planning.fixes.needs import Need, StuckError, bans_of
+
+
+class Guard:
+    """Compares networks with the one that it was made for. Each method raises StuckError."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+
+    @cached_property
+    def _errors(self) -> set[str]:
+        return {finding.fingerprint for finding in quick_check(self.network.design).findings}
+
+    def keep_bans(self, changed: Network) -> None:
+        """One that is already broken may not be broken further."""
+        for name, intent in bans_of(self.network.design).items():
+            after = prove(changed, intent)
+            if after.status != "holds" and _is_worse(after, prove(self.network, intent)):
+                raise StuckError(f"allowing it {'would' if after.status == 'violated' else 'might'} break {name}")
+
+    def keep_needs(self, changed: Network, needs: list[Need]) -> None:
+        for need in needs:
+            if (now := need.obstacles(changed)) and (now[0].is_certain, True) > _state(need, self.network):
+                raise StuckError(f"that would stop {need.title}")
+
+    def keep_deployable(self, changed: Network) -> None:
+        for finding in quick_check(changed.design).findings:
+            if finding.severity is Severity.ERROR and finding.refused and finding.fingerprint not in self._errors:
+                raise StuckError(f"Azure would refuse what it takes: {finding.message.removesuffix('.')}")
+
+    def keep_safe(self, changed: Network) -> None:
+        """A route changes what `VirtualNetwork` means, and where replies go."""
+        before = {_place(finding) for finding in check_design(self.network.design, network=self.network).findings}
+        for finding in check_design(changed.design, network=changed).counted:
+            if finding.check in _HARMS and _place(finding) not in before:
+                raise StuckError(f"its routes would bring {finding.check} at {finding.resource}")
+
+
+_HARMS = ("routing-loop", "management-port-exposed", "vnet-tag-widened", "no-snat", "ip-forwarding-off")
+
+
+def _place(finding: Finding) -> tuple[str, str]:
+    return finding.check, finding.resource
+
+
+def _state(need: Need, network: Network) -> tuple[bool, bool]:
+    found = need.obstacles(network)
+    return any(obstacle.is_certain for obstacle in found), bool(found)
+
+
+def _is_worse(after: Proof, before: Proof) -> bool:
+    if after.status != before.status:
+        return after.status == "violated" or before.status == "holds"
+    return bool(after.flows and before.flows and after.flows.packets - before.flows.packets)

@@ -1,0 +1,152 @@
+"""The flows that profiles require."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from studio.checks.facts import shared
+from studio.checks.finding import Finding, Severity
+from studio.checks.registry import also, check
+from studio.checks.wording import listed
+from studio.workloads import has_workloads
+from studio.workloads.checks.preconditions import PROFILES
+from studio.workloads.flows import flows_of
+from studio.workloads.instance import Instance, instances
+
+if TYPE_CHECKING:
+    from studio.engine import Network
+    from studio.workloads.obstacles import Obstacle
+
+MOST_SEPARATE_FINDINGS = 3
+_CURES = {
+    "nsg": "Allow it ahead of that rule, at both ends. `vnet-studio fix` writes the narrowest rule.",
+    "firewall": "Allow it at the firewall. `vnet-studio fix` writes the narrowest rule.",
+    "admin-rule": "Ask the owners of the security admin rule for an exception.",
+    "no-outbound": "Give the nodes a way out: a NAT gateway, or a route to a firewall that has a public address.",
+    "ip-forwarding": "Turn IP forwarding on for the appliance's NIC.",
+    "asymmetric": "Route the request and its reply through the same firewall.",
+    "no-return-route": "Give the other end a route back to the workload's subnets.",
+    "peering": "Complete the peering, and let it carry forwarded traffic.",
+    "no-destination": "Correct the address, or add its subnet to the design.",
+    "allowed": "Send 0.0.0.0/0 to None, deny Internet in the NSG, or take away the subnet's way out.",
+}
+
+
+def cure(obstacle: "Obstacle") -> str:
+    if not obstacle.is_certain:
+        return "Give --service-tags." if obstacle.reason == "service-tag" else "Describe what it depends on."
+    if obstacle.flow.hosts and obstacle.reason == "nsg":
+        return "An NSG cannot name a host. Allow the service tags that hold it, or Internet behind a firewall."
+    return _CURES.get(obstacle.reason, "Give it a route to a next hop that is there, and that leads on.")
+
+
+@shared
+def all_obstacles(network: "Network") -> list[tuple[Instance, list["Obstacle"]]]:
+    if not has_workloads(network.design):
+        return []
+    from studio.workloads.obstacles import obstacles
+
+    return [
+        (instance, [found for flow in flows_of(instance) for found in obstacles(network, flow, instance)])
+        for instance in instances(network.design).values()
+    ]
+
+
+def findings_of(instance: Instance, found: Iterable["Obstacle"]) -> Iterator[Finding]:
+    """A flow that lacks a rule is a finding of its own, unless many do. Any other cause is one finding."""
+    by_cause: dict[tuple[str, str | None], dict[str, Obstacle]] = defaultdict(dict)
+    for obstacle in found:
+        by_cause[obstacle.reason, obstacle.resource].setdefault(obstacle.flow.name, obstacle)
+    for (reason, _), by_flow in by_cause.items():
+        is_separate = reason in ("nsg", "firewall") and len(by_flow) <= MOST_SEPARATE_FINDINGS
+        for group in ([each] for each in by_flow.values()) if is_separate else [list(by_flow.values())]:
+            yield _finding(instance, group)
+
+
+def _finding(instance: Instance, group: list["Obstacle"]) -> Finding:
+    first, flow = group[0], group[0].flow
+    state = "is blocked" if first.is_certain else "cannot be proved"
+    if flow.expect == "deny":
+        message = f"It requires {flow.purpose}. {first.text}"
+    elif first.is_host_refused:
+        firewall = first.part.via[-1] if first.part else first.resource
+        hosts = listed((host for each in group for host in _refused_hosts(each)), most=8)
+        purposes = listed(each.flow.purpose for each in group)
+        message = (
+            f"No rule of {firewall} is certain to allow {hosts}, needed for {purposes}. Without that, {flow.symptom}."
+        )
+    elif len(group) == 1:
+        message = f"{flow}, needed for {flow.purpose}, {state}. {first.text} Without it, {flow.symptom}."
+    else:
+        others = listed((each.flow.name for each in group[1:]), most=20)
+        message = (
+            f"{flow}, needed for {flow.purpose}, {state}. {first.text} Without it, {flow.symptom}. "
+            f"The same holds for its other {'flows' if len(group) > 2 else 'flow'} {others}."
+        )
+    return Finding(
+        instance.path,
+        " ".join(filter(None, (message, flow.note if len(group) == 1 else ""))),
+        advice=cure(first),
+        related=(first.resource,) if first.resource else (),
+        example=first.example(),
+        key=" ".join(
+            (first.reason, *(each.flow.name for each in group), (first.resource or "").partition("/rules/")[0])
+        ),
+        undecided=not first.is_certain,
+    )
+
+
+def _refused_hosts(obstacle: "Obstacle") -> list[str]:
+    from studio.engine import space
+
+    return [host for host in obstacle.flow.hosts if obstacle.packets & space().host(host)]
+
+
+@check("required-flow-blocked", Severity.ERROR, remedy=_CURES["nsg"], source=PROFILES)
+def required_flow_blocked(network: "Network") -> Iterator[Finding]:
+    """An NSG, route or firewall stops a flow that a workload's profile requires, or an isolated shoot has a way out.
+
+    The workload fails, often in a way that does not point at the network.
+
+    Without a list of service tags, a flow to a tag needs a rule that is certain to hold it: the tag, its parent,
+    Internet or Any. Only NSGs judge flows between pods. For a host name, an NSG counts only if it is certain to block.
+    """
+    for instance, found in all_obstacles(network):
+        if not instance.profile.special_subnet:
+            yield from findings_of(instance, (each for each in found if each.is_certain and not each.is_host_refused))
+
+
+@check("required-fqdn-blocked", Severity.ERROR, remedy=_CURES["firewall"], source=PROFILES)
+def required_fqdn_blocked(network: "Network") -> Iterator[Finding]:
+    """A firewall is on a workload's way out, and none of its rules is certain to allow a required host name.
+
+    Nodes cannot pull images or packages, so they never become Ready.
+
+    A rule for a service tag is not certain to, since the tag's members change. Azure Firewall's FQDN tag
+    AzureKubernetesService allows the host names that AKS needs.
+    """
+    for instance, found in all_obstacles(network):
+        if not instance.profile.special_subnet:
+            yield from findings_of(instance, (each for each in found if each.is_host_refused))
+
+
+@also("special-subnet")
+def service_flow_blocked(network: "Network") -> Iterator[Finding]:
+    """`vnet-studio profiles` lists the flows that each of these services needs."""
+    for instance, found in all_obstacles(network):
+        if instance.profile.special_subnet:
+            certain = [each for each in found if each.is_certain]
+            yield from findings_of(instance, (each for each in certain if each.flow.at))
+            # Azure does not know who its clients and back ends are.
+            for finding in findings_of(instance, (each for each in certain if not each.flow.at)):
+                yield replace(finding, refused=False)
+
+
+@also("intent-unproven")
+def required_flow_unproven(network: "Network") -> Iterator[Finding]:
+    """The flows that a declared workload requires are proved in the same way."""
+    for instance, found in all_obstacles(network):
+        if instance.name in network.design.workloads:
+            blocked = {each.flow.name for each in found if each.is_certain}
+            yield from findings_of(instance, (each for each in found if each.flow.name not in blocked))

@@ -1,0 +1,123 @@
+"""What a cluster will run out of, and what it will be billed for."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from studio.checks.finding import Finding, Severity
+from studio.checks.registry import check, design_check
+from studio.checks.wording import listed
+from studio.design import Design
+from studio.workloads.capacity import Ceiling, nsg_ceiling, pod_ceiling, route_ceiling, subnet_ceiling
+from studio.workloads.instance import Instance, clusters
+
+if TYPE_CHECKING:
+    from studio.engine import Network
+
+CONTROLLER = "The Azure cloud provider for Kubernetes (cloud-provider-azure)"
+
+
+def _passed(design: Design, ceiling_of: Callable[[Instance], Ceiling | None], key: str = "") -> Iterator[Finding]:
+    for cluster in clusters(design):
+        if (ceiling := ceiling_of(cluster)) and ceiling.is_passed_by(cluster):
+            message = (
+                f"It may scale to {cluster['max_nodes']:,} nodes, and there is room for {ceiling.nodes:,} "
+                f"beside a surge of {cluster['surge_nodes']:,}: {ceiling.why}."
+            )
+            yield Finding(cluster.path, message, related=ceiling.resources, key=key)
+
+
+@design_check(
+    "subnet-capacity",
+    Severity.ERROR,
+    remedy="Give it a larger range, which `vnet-studio size-subnet` sizes, or lower `max_nodes`.",
+    source="Microsoft: IP address planning for your AKS clusters",
+)
+def subnet_capacity(design: Design) -> Iterator[Finding]:
+    """A cluster's node subnets or pod range cannot hold `max_nodes` and the surge.
+
+    Scaling out fails, and so does an upgrade, which adds a node before it takes one away.
+    """
+    yield from _passed(design, subnet_ceiling, "nodes")
+    yield from _passed(design, pod_ceiling, "pods")
+
+
+@design_check(
+    "nsg-capacity",
+    Severity.ERROR,
+    remedy="Turn floating IP on, or opt the Services out of the controller's rules. `vnet-studio forecast` has both.",
+    source=CONTROLLER,
+)
+def nsg_capacity(design: Design) -> Iterator[Finding]:
+    """The rules that the Kubernetes controller writes for a cluster's Services outgrow its NSG before `max_nodes`.
+
+    The controller then fails its whole update, so no Service gets or loses a rule. It stops at 1,000 rules and 4,000
+    entries, though Azure itself now allows more.
+    """
+    yield from _passed(design, nsg_ceiling)
+
+
+@design_check(
+    "route-capacity",
+    Severity.ERROR,
+    remedy="Use an overlay, which needs no routes, or lower `max_nodes`.",
+    source=f"{CONTROLLER}; Microsoft: Use kubenet networking in AKS",
+)
+def route_capacity(design: Design) -> Iterator[Finding]:
+    """A cluster needs a route for each node, and its route table fills before `max_nodes`.
+
+    The pods of a node that gets no route cannot be reached.
+    """
+    yield from _passed(design, route_ceiling)
+
+
+@check(
+    "snat-capacity",
+    Severity.ERROR,
+    remedy="Add public addresses. Behind a firewall, a NAT gateway on its subnet gives far more ports for each.",
+    source="Microsoft: Scale SNAT ports with Azure NAT Gateway; Use a public standard load balancer in AKS",
+)
+def snat_capacity(network: "Network") -> Iterator[Finding]:
+    """A cluster's way out has fewer SNAT ports than `max_nodes` need at `snat_ports_per_node`.
+
+    Outbound connections then fail at random, and only under load.
+    """
+    from studio.workloads.costs import snat_ceiling
+
+    yield from _passed(network.design, partial(snat_ceiling, network))
+
+
+@check(
+    "egress-cost",
+    Severity.WARNING,
+    remedy="Use API Server VNet Integration or a private cluster. `vnet-studio forecast` prices the alternatives.",
+    source="Azure's list prices, in the design's `settings.prices`; one AKS cluster's measured traffic",
+)
+def egress_cost(network: "Network") -> Iterator[Finding]:
+    """Traffic between a cluster's nodes and its public API server is billed per GB.
+
+    Every node watches the API server all day. One cluster's owner measured 6 to 13 GiB for each node an hour, which
+    behind a NAT gateway can cost more than the nodes do.
+
+    It is only noted while `api_server_gib_per_node_hour` is not given and no NAT gateway is on the path.
+    """
+    from studio.workloads.costs import MEASURED_GIB_PER_NODE_HOUR, api_server_cost, daily_volume
+
+    for cluster in clusters(network.design):
+        cost = api_server_cost(network, cluster)
+        if not cost.charges or not cost.usd_per_gb or cost.usd_per_day == 0:
+            continue
+        payees = listed(
+            charge.resource if charge.resource != cluster.path else "its NAT gateway" for charge in cost.charges
+        )
+        message = f"Its API server is public, so that traffic pays ${cost.usd_per_gb:g} a GB at {payees}"
+        if cost.usd_per_day:
+            message += f": ${cost.usd_per_day:,.0f} a day for {cluster['max_nodes']:,} nodes"
+        elif cluster["max_nodes"]:
+            low, high = (cost.usd_per_gb * (daily_volume(cluster, gib) or 0) for gib in MEASURED_GIB_PER_NODE_HOUR)
+            message += f": ${low:,.0f} to ${high:,.0f} a day, if it is as busy as one that was measured"
+        is_grave = cost.usd_per_day or any(charge.kind == "nat-gateway" for charge in cost.charges)
+        related = tuple(charge.resource for charge in cost.charges if charge.resource != cluster.path)
+        yield Finding(
+            cluster.path, f"{message}.", related=related, at_most=Severity.WARNING if is_grave else Severity.INFO
+        )

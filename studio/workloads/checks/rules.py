@@ -1,0 +1,140 @@
+"""Rules that get in a controller's way, or that a profile's source advises against."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from studio.checks.facts import expander, nsg_rules, our_rules, ownership, spans
+from studio.checks.finding import Finding, Fix, Severity
+from studio.checks.registry import check
+from studio.checks.wording import listed
+from studio.design.ownership import CONTROLLER_PRIORITIES, GARDENER_BASTION, KUBERNETES
+from studio.design.security import Rule
+from studio.design.tags import INTERNET
+from studio.workloads.checks.preconditions import PROFILES
+from studio.workloads.controller import controller_nsg
+from studio.workloads.flows import flows_of
+from studio.workloads.instance import DISCOVERY, Instance, clusters
+
+if TYPE_CHECKING:
+    from studio.engine import Network, PacketSet
+
+LAST_PRIORITY = CONTROLLER_PRIORITIES[-1]
+
+
+@check(
+    "deny-shadows-controller",
+    Severity.WARNING,
+    remedy=f"Number the deny {LAST_PRIORITY}, after every rule that the controller writes.",
+    source="The Gardener Azure extension's guide to user-managed egress; the Azure cloud provider for Kubernetes",
+)
+def deny_shadows_controller(network: "Network") -> Iterator[Finding]:
+    """An inbound deny is numbered below the allow rules that a Kubernetes controller or a Gardener bastion writes.
+
+    The controller numbers its allows from 500 and never looks at the owner's rules, so a Service looks healthy while no
+    client can reach it.
+
+    A deny of chosen addresses or ports is spared, unless it takes all of a Service's clients on one of its ports.
+    """
+    design, owners = network.design, ownership(network.design)
+    shoots = {nsg: cluster for cluster in clusters(design) if (nsg := controller_nsg(cluster))}
+    homes = {subnet.nsg: name for name, subnet in design.subnets().items() if subnet.nsg}
+    for nsg, subnet in homes.items():
+        theirs = [
+            rule
+            for _, rule in nsg_rules(design)[nsg]
+            if (rule.direction, rule.access) == ("Inbound", "Allow")
+            and owners.of_rule(nsg, rule) in (KUBERNETES, GARDENER_BASTION)
+        ]
+        if theirs or nsg in shoots:
+            yield from _shadowing(network, nsg, subnet, theirs, shoots.get(nsg))
+
+
+def _shadowing(
+    network: "Network", nsg: str, subnet: str, theirs: list[Rule], shoot: Instance | None
+) -> Iterator[Finding]:
+    from studio.engine import Field, Question, packets_of, space
+    from studio.engine.model.filters import RuleList
+    from studio.workloads.rulings import refusals, written_at
+
+    design, outlook = network.design, network.routes(network.place(subnet))
+    rules = network.filters.nsg(nsg, "Inbound", outlook).rules
+    allows = [(rule.name, rule.priority, network.filters.match(rule, outlook), False) for rule in theirs]
+    for flow in (flow for flow in flows_of(shoot) if flow.service) if shoot else ():
+        if priority := written_at(network, flow, nsg, "Inbound", shoot):
+            packets = packets_of(network, Question(flow.source, flow.destination, flow.protocol, flow.ports), subnet)
+            allows.append((f"the Service {flow.service}", priority, packets, False))
+    if not allows:
+        public = packets_of(network, Question((INTERNET,), (INTERNET,), ("Tcp",), ("80", "443")), subnet)
+        taken = {rule.priority for rule in design.custom_rules(nsg)}
+        priority = next((number for number in CONTROLLER_PRIORITIES if number not in taken), LAST_PRIORITY)
+        allows.append(("any public Service", priority, public, True))
+    shadowed: dict[str, list[str]] = {}
+    for name, priority, packets, is_any in allows:
+        earlier = RuleList(each for each in rules if isinstance(each.rule, Rule) and each.rule.priority < priority)
+        passing = (packets - earlier.taken("Deny")).for_some(space().hidden(Field.SOURCE, Field.DESTINATION, "tag"))
+        for deny, _, is_certain in refusals(earlier, packets - passing) if not (is_any and passing) else ():
+            if is_certain and isinstance(deny.rule, Rule) and not ownership(design).of_rule(nsg, deny.rule):
+                shadowed.setdefault(deny.path, []).append(name)
+    for path, names in shadowed.items():
+        is_free = all(
+            (rule.direction, rule.priority) != ("Inbound", LAST_PRIORITY) for rule in design.custom_rules(nsg)
+        )
+        fix = Fix(f"Move it to {LAST_PRIORITY}", {f"{path}/priority": LAST_PRIORITY})
+        yield Finding(
+            shoot.path if shoot else path,
+            f"{path.rpartition('/')[2]} of {nsg} comes before the controller's allow for {listed(names)}.",
+            related=(path,),
+            fix=fix if is_free and path in our_rules(design) else None,
+            key=path,
+        )
+
+
+@check("workload-rule-needless", Severity.WARNING, remedy="Delete the rule.", source=PROFILES)
+def rule_needless(network: "Network") -> Iterator[Finding]:
+    """An NSG has a rule that the source of a workload's profile advises against.
+
+    It either does nothing, and misleads its readers, or opens far more than the workload needs.
+
+    For a Discovery Supercomputer these are rules for the pod range on a node subnet, and inbound allows from public
+    addresses to the whole node range, other than those of its listed Services.
+    """
+    design = network.design
+    for cluster in (cluster for cluster in clusters(design) if cluster.follows(DISCOVERY)):
+        sees_pods = {subnet.nsg for subnet in cluster.subnets_named(cluster["overlay_subnets"]).values()}
+        for nsg, subnet in {each.nsg: name for name, each in cluster.nodes.items() if each.nsg}.items():
+            ours = {path: rule for path, rule in nsg_rules(design)[nsg] if path in our_rules(design)}
+            for path, rule in ours.items():
+                if nsg not in sees_pods and _names_pods(cluster, rule):
+                    message = f"{rule.name} of {nsg} names the pod range, which its guide says a node's NSG never sees."
+                    advice = "Delete it, and segment pods with network policy."
+                elif _admits_public(network, cluster, rule, subnet):
+                    message = f"{rule.name} of {nsg} admits public addresses to every node, which no flow needs."
+                    advice = "Delete it, or list the Service that it is for under `load_balancers`."
+                else:
+                    continue
+                fix = Fix(f"Delete {rule.name}", {path: None})
+                yield Finding(cluster.path, message, advice=advice, related=(path,), fix=fix, key=path)
+
+
+def _names_pods(cluster: Instance, rule: Rule) -> bool:
+    pods = spans(cluster.pod_ranges)
+    return any(
+        side and all(each.span and any(span.contains(each.span) for span in pods) for each in side)
+        for side in map(expander(cluster.design), (rule.source, rule.destination))
+    )
+
+
+def _admits_public(network: "Network", cluster: Instance, rule: Rule, subnet: str) -> bool:
+    from studio.engine import Field, Question, packets_of, space
+
+    words = (each for each in expander(cluster.design)(rule.source) if each.span or each.name in (INTERNET, "Any"))
+    if (rule.direction, rule.access) != ("Inbound", "Allow") or not (sources := tuple(map(str, words))):
+        return False
+    sets, place = space(), network.place(subnet)
+    outlook = network.routes(place)
+    packets: PacketSet = network.filters.match(rule, outlook) & outlook.internet(Field.SOURCE)
+    packets &= network.vocabulary.packets(sources, Field.SOURCE, outlook)
+    for flow in (flow for flow in flows_of(cluster) if flow.service):
+        packets -= packets_of(network, Question(("Any",), ("Any",), flow.protocol, flow.ports, ("Any",)))
+    nodes = sets.addresses(Field.DESTINATION, tuple(span for span in place.usable if span.version == 4))
+    return bool((packets | ~nodes).for_every(sets.hidden(Field.DESTINATION)) & nodes)

@@ -1,0 +1,173 @@
+"""What a cluster's traffic pays on its traced path, and how many SNAT ports that path has."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from studio.engine import Network, Part
+from studio.workloads.capacity import Ceiling
+from studio.workloads.instance import AKS, GARDENER, Instance, clusters
+from studio.workloads.paths import MANAGED_EGRESS, ways_taken
+
+DAYS_IN_A_MONTH = 730 / 24
+MEASURED_GIB_PER_NODE_HOUR = (6, 13)  # By the owner of one AKS cluster.
+SOME_PUBLIC_HOST = "fqdn:any-host.example.com"
+# For each public address. A firewall has two instances at its smallest.
+SNAT_PORTS = {"nat_gateways": 64_512, "load_balancers": 64_000, "firewalls": 2 * 2_496}
+
+
+class Charge(NamedTuple):
+    kind: str  # nat-gateway, firewall or peering.
+    resource: str
+    usd_per_gb: float
+
+
+@dataclass(frozen=True)
+class Cost:
+    """`charges` is None where the path is not known, and `gib_per_day` where the volume is not."""
+
+    charges: tuple[Charge, ...] | None
+    gib_per_day: float | None
+    note: str = ""
+
+    @property
+    def usd_per_gb(self) -> float | None:
+        return None if self.charges is None else round(sum(charge.usd_per_gb for charge in self.charges), 6)
+
+    @property
+    def usd_per_day(self) -> float | None:
+        if not self.usd_per_gb:
+            return self.usd_per_gb
+        return None if self.gib_per_day is None else round(self.usd_per_gb * self.gib_per_day, 2)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "gib_per_day": self.gib_per_day,
+            "usd_per_gb": self.usd_per_gb,
+            "usd_per_day": self.usd_per_day,
+            "usd_per_month": per_month(self.usd_per_day),
+            "charges": [charge._asdict() for charge in self.charges or ()],
+            "note": self.note,
+        }
+
+
+def per_month(per_day: float | None) -> float | None:
+    return per_day and round(per_day * DAYS_IN_A_MONTH, 2)
+
+
+def daily_volume(cluster: Instance, gib_per_node_hour: float | None) -> float | None:
+    if gib_per_node_hour is None or cluster["max_nodes"] is None:
+        return None
+    return float(gib_per_node_hour * cluster["max_nodes"] * 24)
+
+
+def public_api_server(cluster: Instance) -> str | None:
+    """Its address, or one that stands for it. None for one that is private."""
+    if cluster.follows(AKS):
+        return (cluster["api_server_ip"] or SOME_PUBLIC_HOST) if cluster["api_server"] == "public" else None
+    if not cluster.follows(GARDENER) or cluster["isolated"]:
+        return None
+    word = cluster["api_server"] or SOME_PUBLIC_HOST
+    return None if cluster.is_private(word) else str(word)
+
+
+def api_server_cost(network: Network, cluster: Instance) -> Cost:
+    volume = daily_volume(cluster, cluster.settings.get("api_server_gib_per_node_hour"))
+    if address := public_api_server(cluster):
+        return traffic_cost(network, cluster, address, 443, volume)
+    return Cost((), volume, "The API server has a private address.")
+
+
+def traffic_cost(network: Network, cluster: Instance, to: str, port: int, gib_per_day: float | None) -> Cost:
+    ways = _ways(network, cluster, to, port)
+    if not ways or any(way.verdict != "allowed" for way in ways):
+        why = next((way.summary for way in ways if way.verdict != "allowed"), "The nodes' addresses are not known.")
+        return Cost(None, gib_per_day, f"Its path cannot be priced. {why}")
+    costs = {Cost(tuple(_charges(network, cluster, way)), gib_per_day): None for way in ways}
+    dearest = max(costs, key=lambda cost: cost.usd_per_gb or 0)
+    notes = ["The nodes take different paths, and this is the dearest."] if len(costs) > 1 else []
+    crossed = dict.fromkeys(path for way in ways for path in way.via)
+    if unpriced := [path for path in crossed if not _is_azure_firewall(network, path)]:
+        notes.append(f"Whatever {' and '.join(unpriced)} may cost is not counted.")
+    return Cost(dearest.charges, gib_per_day, " ".join(notes))
+
+
+def egress_addresses(network: Network, cluster: Instance) -> list[str]:
+    """What the Internet sees, as far as the design tells."""
+    ways = _ways(network, cluster)
+    return list(dict.fromkeys(address for way in ways if way.verdict == "allowed" for address in way.egress_addresses))
+
+
+def snat_ceiling(network: Network, cluster: Instance) -> Ceiling | None:
+    if not (each := cluster["snat_ports_per_node"]):
+        return None
+    found = []
+    for egress, ports in _snat_ports(network, cluster).items():
+        others = (other for other in clusters(network.design) if other is not cluster and egress != MANAGED_EGRESS)
+        taken = sum(
+            other["snat_ports_per_node"] * (other["max_nodes"] + other["surge_nodes"])
+            for other in others
+            if other["snat_ports_per_node"] and other["max_nodes"] and egress in _snat_ports(network, other)
+        )
+        name = f"the {cluster['outbound_type']} of AKS" if egress == MANAGED_EGRESS else egress
+        why = f"{name} has {ports:,} SNAT ports{f', {taken:,} of them for other clusters' if taken else ''}"
+        resources = () if egress == MANAGED_EGRESS else (egress,)
+        found.append(Ceiling.of(cluster, (ports - taken) // each, f"{why}, and a node takes {each:,}", resources))
+    return min(found, key=lambda ceiling: ceiling.nodes, default=None)
+
+
+def _snat_ports(network: Network, cluster: Instance) -> dict[str, int]:
+    """By way out. One whose ports are not known is left out."""
+    design, found = network.design, {}
+    for egress in {way.egress for way in _ways(network, cluster) if way.verdict == "allowed" and way.egress}:
+        section, _, key = egress.partition("/")
+        if egress == MANAGED_EGRESS:
+            ports = SNAT_PORTS["nat_gateways" if _has_managed_nat(cluster) else "load_balancers"]
+            found[egress] = ports * cluster["outbound_ips"]
+        elif section == "load_balancers":
+            fronts = design.load_balancers[key].frontends
+            outbound = {name for rule in design.load_balancers[key].outbound_rules for name in rule.frontends}
+            names = {ip for name in outbound or fronts if (ip := fronts[name].public_ip)}
+            found[egress] = SNAT_PORTS[section] * _count(network, names)
+        elif section == "nat_gateways" or _is_azure_firewall(network, egress):
+            found[egress] = SNAT_PORTS[section] * _count(network, set(getattr(design, section)[key].public_ips))
+    return dict(sorted(found.items()))
+
+
+def _count(network: Network, public_ips: set[str]) -> int:
+    """IPv4 addresses, of prefixes too."""
+    total = 0
+    for name in public_ips:
+        span, resource = network.fronts.public(name).span, network.design.public_ips.get(name)
+        if span.version == 4:
+            total += 1 << max(0, 32 - resource.prefix_length) if resource and resource.prefix_length else span.size
+    return total
+
+
+def _ways(network: Network, cluster: Instance, to: str = SOME_PUBLIC_HOST, port: int = 443) -> list[Part]:
+    return ways_taken(network, cluster.node_subnets, to, port, managed_egress=cluster.has_managed_egress)
+
+
+def _charges(network: Network, cluster: Instance, way: Part) -> Iterator[Charge]:
+    prices = network.design.settings.prices
+    for step in way.forward:
+        if step.kind == "peering" and step.state == "pass" and step.resource:
+            _, vnet, _, peer = step.resource.split("/")
+            is_global = network.topology.is_global(vnet, peer)
+            yield Charge("peering", step.resource, prices.global_peering_per_gb if is_global else prices.peering_per_gb)
+    yield from (
+        Charge("firewall", path, prices.firewall_per_gb) for path in way.via if _is_azure_firewall(network, path)
+    )
+    if (way.egress or "").startswith("nat_gateways/"):
+        yield Charge("nat-gateway", str(way.egress), prices.nat_gateway_per_gb)
+    elif way.egress == MANAGED_EGRESS and _has_managed_nat(cluster):
+        yield Charge("nat-gateway", cluster.path, prices.nat_gateway_per_gb)
+
+
+def _has_managed_nat(cluster: Instance) -> bool:
+    return cluster.has_managed_egress and cluster["outbound_type"] != "loadBalancer"
+
+
+def _is_azure_firewall(network: Network, path: str) -> bool:
+    section, _, key = path.partition("/")
+    return section == "firewalls" and network.design.firewalls[key].kind == "AzureFirewall"

@@ -1,0 +1,119 @@
+"""What keeps a required flow from working."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from studio.checks.finding import Example
+from studio.design import InputError, subnet_path
+from studio.engine import Network, PacketSet, Part, Trace, deciding, prove, question_of, space
+from studio.engine.answers.runs import Run
+from studio.engine.answers.trace import trace_of
+from studio.engine.forwarding.walk import Target
+from studio.workloads.flows import RequiredFlow
+from studio.workloads.instance import Instance
+from studio.workloads.paths import at_face_value, past_nsgs, runs_of
+from studio.workloads.rulings import NsgVerdict, nsg_verdicts
+
+RULE_REASONS = ("nsg", "admin-rule", "firewall")
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """`reason` and `resource` are a trace's `reason` and `decided_by`. One that is not certain is only a doubt."""
+
+    flow: RequiredFlow
+    is_certain: bool
+    reason: str
+    resource: str | None
+    text: str  # Whole sentences.
+    packets: PacketSet = field(default_factory=lambda: space().nothing)
+    part: Part | None = None  # Where the whole path was walked.
+    verdict: NsgVerdict | None = None  # Where one NSG was asked.
+    targets: tuple[Target, ...] = ()  # Where its destination was translated to.
+
+    @property
+    def is_host_refused(self) -> bool:
+        return self.is_certain and self.reason == "firewall" and bool(self.flow.hosts)
+
+    def example(self) -> Example | None:
+        if self.verdict:
+            return self.verdict.example()
+        if not self.part:
+            return None
+        packet = self.part.example
+        traced: Any = Trace(packet.question(), (self.part,), None).as_json()
+        return Example(packet.source, packet.destination, packet.protocol, packet.port, trace=traced)
+
+
+@deciding()
+def obstacles(network: Network, flow: RequiredFlow, instance: Instance | None = None) -> list[Obstacle]:
+    """None if it works. Those that are certain come first."""
+    try:
+        if flow.expect == "deny":
+            found = list(_leaks(network, flow))
+        elif flow.at:
+            found = list(_at_nsgs(network, flow, instance))
+        else:
+            found = list(_on_path(network, flow, bool(instance and instance.has_managed_egress)))
+    except InputError as error:
+        place = instance.path if instance else f"intents/{flow.name}"
+        raise InputError(*(replace(problem, place=place) for problem in error.problems)) from None
+    alike: dict[object, Obstacle] = {}
+    for each in found:
+        first = alike.setdefault(
+            key := (each.is_certain, each.reason, each.resource, each.verdict and each.verdict.subnet), each
+        )
+        alike[key] = replace(first, packets=first.packets | each.packets)
+    return sorted(alike.values(), key=lambda obstacle: not obstacle.is_certain)
+
+
+def _leaks(network: Network, flow: RequiredFlow) -> Iterator[Obstacle]:
+    proof = prove(network, flow.as_intent())
+    if proof.status != "holds":
+        part = proof.counter_example.parts[0] if proof.counter_example else None
+        resource = part.decided_by or (part.egress if part.egress != "default" else None) if part else None
+        yield Obstacle(flow, proof.status == "violated", "allowed", resource, proof.summary, part=part)
+
+
+def _at_nsgs(network: Network, flow: RequiredFlow, instance: Instance | None) -> Iterator[Obstacle]:
+    for subnet in flow.at:
+        if why := network.place(subnet).subnet.unknown:
+            yield Obstacle(flow, False, "outside-design", subnet_path(subnet), f"{subnet} is not fully known: {why}.")
+            continue
+        for verdict in nsg_verdicts(network, flow, subnet, instance):
+            reason = "nsg" if verdict.is_certain else "outside-design"
+            yield Obstacle(flow, verdict.is_certain, reason, verdict.rule, verdict.text, verdict.packets, None, verdict)
+
+
+def _on_path(network: Network, flow: RequiredFlow, managed_egress: bool) -> Iterator[Obstacle]:
+    question = question_of(flow.as_intent())
+    # One host of a wildcard would do for the example, but only a rule for all of them does for the need.
+    question = replace(question, destination=tuple(word.replace("*", "any-host") for word in question.destination))
+    walk = partial(runs_of, question=question, versions=flow.versions, managed_egress=managed_egress)
+    if not (runs := walk(network)):
+        yield Obstacle(flow, False, "outside-design", None, "The addresses of one end are not known.")
+    for run in runs:
+        if flow.hosts and (stopped := run.always(_denied_by_nsgs(run))):
+            yield from _failures(flow, run.within(stopped), reasons=("nsg",))
+    for run in past_nsgs(runs, walk) if flow.hosts else runs:
+        if failing := run.domain - run.allowed:
+            plain = at_face_value(run.within(failing))
+            yield from _failures(flow, plain) if plain.domain - plain.allowed else _failures(flow, run.within(failing))
+
+
+def _denied_by_nsgs(run: Run) -> PacketSet:
+    return space().union(packets for outcome, packets in run.outcomes if outcome.reason == "nsg")
+
+
+def _failures(flow: RequiredFlow, run: Run, reasons: tuple[str, ...] = ()) -> Iterator[Obstacle]:
+    for part in trace_of(run.network, [run]).parts:
+        if part.verdict != "allowed" and (not reasons or part.reason in reasons):
+            alike = (end for end, _ in run.outcomes if (end.reason, end.decided_by) == (part.reason, part.decided_by))
+            targets = next((end.targets for end in alike), ())
+            text = part.summary.partition(". ")[2] or part.summary
+            is_certain = part.verdict != "unknown"
+            yield Obstacle(
+                flow, is_certain, str(part.reason), part.decided_by, text, part.flows.packets, part, None, targets
+            )
