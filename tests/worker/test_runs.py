@@ -2,6 +2,7 @@ from datetime import timedelta
 from unittest import mock
 
 import pytest
+from celery import Celery
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
@@ -10,7 +11,9 @@ from studio.design import InputError
 from studio.projects import queue, runs
 from studio.projects.kinds import KINDS
 from studio.projects.models import Run
+from studio.settings import REDIS_OPTIONS
 from tests.cast import finished, make_cast
+from tests.servers import Redis, running
 from worker import execution
 from worker.execution import MOST_ATTEMPTS, execute
 from worker.jobs import JOBS
@@ -145,3 +148,15 @@ def test_old_runs_are_deleted_but_not_a_changes_check(shop):
     fall_silent(days=31)
     sweep()
     assert list(Run.objects.all()) == [shop.project.changes.get().check_run]
+
+
+def test_work_is_accepted_while_redis_is_down(cast, monkeypatch, caplog, django_capture_on_commit_callbacks):
+    with running(Redis) as redis:
+        app = Celery(broker=redis.url, set_as_current=False)
+        app.conf.update(broker_transport_options=REDIS_OPTIONS, task_publish_retry=False)
+        monkeypatch.setattr(queue, "app", app)
+        for kind, is_up in (("check", True), ("intents", False)):
+            with django_capture_on_commit_callbacks(execute=True):
+                assert start(cast, kind).state == "queued"
+            assert ("The broker did not take" not in caplog.text) is is_up
+            redis.stop()
