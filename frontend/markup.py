@@ -15,7 +15,7 @@ from studio.checks.wording import counted
 
 _TONES = {
     "good": "allow allowed alwaysallow added approved success succeeded holds pass proved passed cured resolved",
-    "bad": "deny denied dropped drop removed error failed violated blocked changes_requested",
+    "bad": "deny denied dropped drop removed error failed violated blocked changes_requested closed",
     "warn": "warning changed partial rerouted outdated opened expired",
     "doubt": "unknown uncertain unproven undecided",
     "info": "info in_review running queued merged",
@@ -29,9 +29,9 @@ _ICONS = {
     "info": "info",
     "plain": "circle-dashed",
 }
-_SPELLINGS = {
-    word.lower(): word for word in ["NSG", "NSGs", "ASG", "ASGs", "IP", "IPs", "NAT", "DNS", "DNAT", "SNAT", "BGP", "VNet", "VNets", "SKU"]
-} | {word.lower(): word for word in ["FQDN", "FQDNs", "API", "CIDR", "NTP", "CNI", "SMTP", "NIC", "NICs", "GB", "GiB", "AKS", "USD", "Azure"]}
+_SPELLED = "NSG NSGs ASG ASGs IP IPs NAT DNS DNAT SNAT BGP VNet VNets SKU FQDN FQDNs API CIDR NTP CNI SMTP NIC NICs GB"
+_SPELLINGS = {word.lower(): word for word in f"{_SPELLED} GiB AKS USD Azure".split()}
+_JOINT = re.compile(r"(?<=[a-z]{4}[:/.])(?=[A-Za-z]{2})")
 NOTHING = mark_safe('<span class="muted">&ndash;</span>')
 
 
@@ -65,7 +65,8 @@ def link(href: str, text: object) -> SafeString:
 
 
 def code(text: object) -> SafeString:
-    return format_html("<code>{}</code>", text)
+    """A long name may wrap after its punctuation. An address never does."""
+    return mark_safe(f"<code>{_JOINT.sub('<wbr>', escape(text))}</code>")
 
 
 def joined(parts: Iterable[object], most: int = 6) -> SafeString:

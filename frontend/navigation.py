@@ -1,5 +1,6 @@
 """The side bar, and the tabs of a project's settings."""
 
+import re
 from dataclasses import dataclass
 
 from django.urls import reverse
@@ -61,9 +62,9 @@ def project_links(path: str, scope: Scope) -> Groups:
             Link("Settings", f"{home}settings/", "settings"),
         ],
     }
-    mark_current(
-        [link for links in groups.values() for link in links], path.replace(f"{root}edit/", f"{root}resources/")
-    )
+    path = path.replace(f"{root}edit/", f"{root}resources/").replace(f"{root}paste/", f"{root}resources/")
+    path = re.sub(r"resources/vnets/[^/]+/subnets/.+", "subnets/", path)
+    mark_current([link for links in groups.values() for link in links], path)
     return list(groups.items())
 
 

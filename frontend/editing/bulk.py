@@ -77,8 +77,9 @@ def paste(request: HttpRequest, scope: Scope, path: str) -> HttpResponse:
             if "preview" not in request.POST:
                 return show_effect(save(request, scope, design, title).href(path))
             preview = edit_list(request, scope.design, design, whole=True)
+    order = ", ".join(map(words, usual_columns(shape(path))))
     lead = (
-        f"Copy cells from a spreadsheet, with their headings or in this order: {', '.join(map(words, usual_columns(shape(path))))}."
+        f"Copy cells from a spreadsheet, with their headings or in this order: {order}."
         " A row replaces the entry of its name. An empty priority is chosen for you."
     )
     context = {"form": form, "title": title, "lead": lead, "edits": preview, "back": scope.href(path)}

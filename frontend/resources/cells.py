@@ -21,7 +21,10 @@ from studio.design.security import DEFAULT_RULES
 Row = tuple[str, Any]  # A path and its resource.
 
 _WORDS = frozenset(
-    ["description", "unknown", "reason", "direction", "protocol", "kind", "sku", "next_hop", "profile", "region", "version", "name", "owner", "private_endpoint_policies", "subscription", "resource_group"]
+    (
+        *("description", "unknown", "reason", "direction", "protocol", "kind", "sku", "next_hop", "profile", "region"),
+        *("version", "name", "owner", "private_endpoint_policies", "subscription", "resource_group"),
+    )
 )
 
 
@@ -117,7 +120,7 @@ def columns_of(scope: Scope, kind: str, *, full_names: bool = False) -> list[Col
             count = partial(_count, field)
             columns.append(Column(field, label, count, count, "number", optional))
         else:
-            columns.append(Column(field, label, partial(_value, scope, field), partial(_order, field), "", optional))
+            columns.append(Column(field, label, partial(_value, scope, field), partial(_order, field), field, optional))
     if scope.finding_counts:
         columns.append(Column("findings", "Findings", partial(findings_cell, scope), partial(_gravity, scope)))
     return columns

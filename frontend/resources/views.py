@@ -17,10 +17,11 @@ from frontend.runs import attachment
 from frontend.scope import Scope
 from studio.accounts.errors import ConflictError, NotFoundError
 from studio.design.compare import DESIGN_PATH
+from studio.design.fields import Model
 from studio.design.paths import written_at
 from studio.formats.sheets.writing import rules_as_csv
 from studio.projects.access import Action
-from studio.reviews.history import provenance
+from studio.reviews.history import Origin, provenance
 
 MOST_LISTED = 12
 
@@ -115,9 +116,18 @@ def _page(request: HttpRequest, scope: Scope, path: str, part: str) -> HttpRespo
         "findings": list(islice(about, MOST_LISTED)),
         "users": users[:MOST_LISTED],
         "more_users": max(len(users) - MOST_LISTED, 0),
-        "origins": provenance(**scope.who, resource=path)[:MOST_LISTED],
+        "origins": _origins(scope, path, found),
     }
     return render(request, template, context)
+
+
+def _origins(scope: Scope, path: str, resource: Model) -> list[tuple[str, Origin]]:
+    """What reaches a subnet is decided by its NSG and its routes too, and an NSG's rules by its rule sets."""
+    nsg, table = getattr(resource, "nsg", None), getattr(resource, "route_table", None)
+    paths = [path, *(f"{section}/{key}" for section, key in (("nsgs", nsg), ("route_tables", table)) if key)]
+    paths += (f"rule_sets/{key}" for key in getattr(scope.design.nsgs[nsg] if nsg else resource, "rule_sets", ()))
+    found = {origin.change.pk: (each, origin) for each in reversed(paths) for origin in provenance(**scope.who, resource=each)}
+    return sorted(found.values(), key=lambda each: -(each[1].change.merge_number or 0))[:MOST_LISTED]
 
 
 def _first_part(resource: object, parts: tuple[str, ...]) -> str:

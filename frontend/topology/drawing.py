@@ -97,7 +97,10 @@ def _marks(shown: Shown, right: int, y: int) -> tuple[SafeString, int]:
         marks.append((tone(shown.worst), f"{sign} {shown.finding_count if shown.finding_count < 10 else '9+'}"))
     if shown.difference:
         marks.append((tone(shown.difference), _SIGNS[shown.difference]))
-    pill = '<g class="mark {}" transform="translate({} {})"><rect width="28" height="16" rx="8"/><text x="14" y="12">{}</text></g>'
+    pill = (
+        '<g class="mark {}" transform="translate({} {})">'
+        '<rect width="28" height="16" rx="8"/><text x="14" y="12">{}</text></g>'
+    )
     placed = ((kind, right - _MARK * place + 2, y, text) for place, (kind, text) in enumerate(marks, 1))
     return format_html_join("", pill, placed), _MARK * len(marks)
 

@@ -1,0 +1,113 @@
+"""Designs for the pages' tests."""
+
+import json
+
+from studio.design import edited, parse_design
+from studio.planning import template_design
+
+_FIREWALL_RULES = """
+    collections: {main: {priority: 100}}
+    dnat_rules: [{name: in, ports: 8443, translated_address: 10.1.0.4, translated_port: 443}]
+    network_rules: [{name: web, source: "site:office", destination: "subnet:app/web", protocol: [Tcp, Udp], ports: 443}]
+    application_rules: [{name: images, fqdns: ["*.example.com"], ports: 8080, port_protocols: {"8080": Http}}]
+"""
+
+EVERYTHING = f"""
+format: 1
+name: everything
+region: westeurope
+groups: {{admins: [192.168.10.0/28, 192.168.20.0/28]}}
+ip_groups: {{partners: {{addresses: 198.18.0.0/24}}}}
+vnets:
+  hub:
+    address_space: [10.0.0.0/16]
+    tags: {{team: network, since: "2020"}}
+    description: "Two\\nlines"
+    subnets:
+      AzureFirewallSubnet: {{prefixes: [10.0.0.0/26], default_outbound_access: true}}
+      GatewaySubnet: {{prefixes: [10.0.1.0/27]}}
+    peerings: {{app: {{allow_gateway_transit: true, allow_vnet_access: false}}}}
+  app:
+    address_space: [10.1.0.0/16, "fd00::/48"]
+    azure: {{properties: {{flowTimeoutInMinutes: 10, nested: [{{"on": "no"}}]}}}}
+    subnets:
+      web: {{prefixes: [10.1.0.0/24], nsg: web, route_table: out, nat_gateway: nat}}
+      nodes: {{prefixes: [10.1.4.0/22]}}
+    peerings: {{hub: {{use_remote_gateways: true}}}}
+rule_sets:
+  baseline:
+    reserved_priorities: 100-199
+    rules: [{{name: Ssh, priority: 100, direction: Inbound, access: Allow, source: "group:admins", ports: 22}}]
+nsgs:
+  web:
+    rule_sets: [baseline]
+    rules: [{{name: Https, priority: 200, direction: Inbound, access: Allow, ports: [443, 8000-8080]}}]
+admin_rules:
+  guard: {{vnets: [app], rules: [{{name: No-Telnet, priority: 10, direction: Inbound, access: Deny, ports: 23}}]}}
+route_tables:
+  out:
+    bgp_propagation: false
+    routes: [{{name: default, prefix: 0.0.0.0/0, next_hop: VirtualAppliance, next_hop_ip: 10.0.0.4}}]
+asgs: {{web: {{description: Web servers}}}}
+public_ips: {{front: {{address: 20.50.0.10}}}}
+nics: {{web-1: {{subnet: app/web, ips: [10.1.0.4], asgs: [web]}}}}
+private_endpoints: {{sql: {{subnet: app/web, ip: 10.1.0.9}}}}
+nat_gateways: {{nat: {{public_ips: [20.50.0.2]}}}}
+gateways: {{vpn: {{vnet: hub}}}}
+sites: {{office: {{gateway: vpn, prefixes: [192.168.0.0/16]}}}}
+firewall_policies:
+  shared:
+    dns_proxy: true{_FIREWALL_RULES}
+firewalls:
+  fw:
+    subnet: hub/AzureFirewallSubnet
+    ip: 10.0.0.4
+    public_ips: [20.50.0.1]
+    no_snat: [10.0.0.0/8]{_FIREWALL_RULES}
+load_balancers:
+  lb:
+    frontends: {{public: {{public_ip: front}}}}
+    pools: {{web: {{members: ["nic:web-1"]}}}}
+    probes: {{health: {{port: 443}}}}
+    rules: [{{name: https, frontend: public, pool: web, port: 443, probe: health, outbound_snat: false}}]
+    nat_rules: [{{name: admin, frontend: public, port: 2222, target: "nic:web-1", backend_port: 22}}]
+    outbound_rules: [{{name: out, frontends: [public], pool: web}}]
+intents: [{{name: office-reaches-web, from: "site:office", to: "subnet:app/web", ports: 443, expect: allow}}]
+profiles: {{ours: {{source: Our own notes, as_of: 2026-01, flows: []}}}}
+workloads:
+  cluster: {{profile: aks, node_subnets: [app/nodes], max_nodes: 20, service_cidr: 10.200.0.0/16}}
+waivers: [{{check: subnet-without-nsg, resource: vnets/app/subnets/nodes, reason: For now, expires: 2099-01-01}}]
+"""
+
+
+def everything():
+    """One of each kind of resource."""
+    return parse_design(EVERYTHING)
+
+
+def azure_json():
+    """A small network as `az network ... list` prints it. Its NSG lets the Internet in on SSH."""
+    group = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/shop/providers/Microsoft.Network"
+
+    def resource(kind, name, **properties):
+        head = {"id": f"{group}/{kind}/{name}", "name": name, "type": f"Microsoft.Network/{kind}"}
+        return head | {"location": "westeurope", "properties": properties}
+
+    def rule(name, priority, port):
+        ends = {"sourceAddressPrefix": "*", "sourcePortRange": "*", "destinationAddressPrefix": "*"}
+        fields = {"priority": priority, "direction": "Inbound", "access": "Allow", "protocol": "Tcp", **ends}
+        return {"name": name, "properties": fields | {"destinationPortRange": port}}
+
+    nsg = resource("networkSecurityGroups", "nsg-web", securityRules=[rule("Https", 100, "443"), rule("Ssh", 110, "22")])
+    subnet = {"name": "web", "properties": {"addressPrefix": "10.1.0.0/24", "networkSecurityGroup": {"id": nsg["id"]}}}
+    vnet = resource("virtualNetworks", "shop", addressSpace={"addressPrefixes": ["10.1.0.0/16"]}, subnets=[subnet])
+    address = resource("publicIPAddresses", "front", ipAddress="20.50.0.10") | {"sku": {"name": "Standard"}}
+    links = {"subnet": {"id": f"{vnet['id']}/subnets/web"}, "publicIPAddress": {"id": address["id"]}}
+    own = {"name": "main", "properties": {"privateIPAddress": "10.1.0.4", **links}}
+    return json.dumps([vnet, nsg, address, resource("networkInterfaces", "web-1", ipConfigurations=[own])]).encode()
+
+
+def open_cluster():
+    """A Discovery Supercomputer whose NSGs have no rules yet."""
+    design = template_design("discovery")
+    return edited(design, {f"nsgs/{name}/rules": [] for name in design.nsgs})

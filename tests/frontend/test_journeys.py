@@ -1,0 +1,266 @@
+"""What people come to do, in Chromium, with no console error and no serious fault of accessibility."""
+
+import io
+import json
+import os
+import re
+import zipfile
+from contextlib import ExitStack
+from unittest import mock
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from studio.cli.main import main
+from studio.design import dump_yaml, edited
+from studio.planning import template_design
+from studio.projects.revisions import design_of
+from studio.reviews.merges import merge_change
+from tests.cast import allow, make_cast, person, small_design, working
+from tests.frontend.designs import azure_json, open_cluster
+from tests.frontend.visitors import Visitor
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    # Playwright runs an event loop, in which Django would otherwise refuse to use the database.
+    with mock.patch.dict(os.environ, DJANGO_ALLOW_ASYNC_UNSAFE="1"), sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=chromium)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def visit(browser, live_server, transactional_db, axe_core, settings):
+    """Signs a person in, in a browser of their own. Make the data first: a worker runs from then on."""
+    settings.PUBLIC_URL, visitors = live_server.url, []
+
+    def signed_in(actor=None, **options):
+        if not visitors:
+            stack.enter_context(working())
+        visitors.append(Visitor(browser, live_server.url, axe_core, **options))
+        return visitors[-1].sign_in(actor.user.email) if actor else visitors[-1]
+
+    with ExitStack() as stack:
+        yield signed_in
+        for visitor in visitors:
+            visitor.context.close()
+    assert [error for visitor in visitors for error in visitor.errors] == []
+
+
+def with_design(design):
+    cast = make_cast()
+    cast.merge(design, title="The first design")
+    return cast
+
+
+def zipped(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name).decode() for name in archive.namelist()}
+
+
+def test_a_network_is_imported_approved_as_the_baseline_mended_and_exported(visit):
+    author = visit(person("author"))
+    author.finds_it_accessible()
+    author.press("New project")
+    author.fill(Name="Shop")
+    author.page.get_by_label("Files").set_input_files({"name": "az.json", "mimeType": "application/json", "buffer": azure_json()})
+    author.finds_it_accessible()
+    author.press("Create project")
+    author.sees("management-port-exposed")
+    author.press("Submit for review")
+    author.sees("Mend or waive 1 new error", within="#merge-box")
+    first_change = author.page.url
+
+    author.go_to("Settings")
+    author.press("Members")
+    author.fill(**{"E-mail_address": "reviewer@example.com", "Role": "approver"})
+    author.press("Invite")
+    author.finds_it_accessible()
+    reviewer = visit()
+    reviewer.open(author.page.locator("#secret").inner_text())
+    reviewer.fill(Your_name="Reviewer", Password="a passphrase of their own")
+    reviewer.press("Create my account")
+    reviewer.press("Import the network")
+    reviewer.page.get_by_label("Accept its findings as the baseline").check()
+    reviewer.press("Approve")
+    author.open(first_change)
+    author.press("Merge")
+
+    author.go_to("Overview")
+    author.go_to("Findings")
+    author.finds_it_accessible()
+    author.press("Trace")
+    author.sees("Allowed", within=".verdict")
+    author.go_to("NSGs")
+    author.press("nsg-web")
+    author.press("Edit Ssh")
+    author.fill(Source="10.9.0.0/24")
+    author.finds_it_accessible()
+    author.press("Save as a new change")
+    author.sees(re.compile(r"Closed\s+the Internet.*TCP 22"), within="#effect")
+    author.sees("Cured", within="#effect")
+    author.finds_it_accessible()
+    author.press("Review and submit")
+    author.press("Submit for review")
+    reviewer.open("/")
+    reviewer.press("Edit the rule nsg-web/Ssh")
+    reviewer.press("Approve")
+    author.page.reload()
+    author.press("Merge")
+    author.press("Export Bicep")
+    author.press("Write the Bicep")
+    author.finds_it_accessible()
+    files = zipped(author.download("Download the zip"))
+    assert json.loads(files["approval.json"])["approvals"][0]["by"] == "reviewer@example.com"
+    assert any("'10.9.0.0/24'" in text for name, text in files.items() if name.endswith(".bicep"))
+
+
+def test_an_author_and_a_reviewer_complete_a_review(visit):
+    cast = with_design(small_design())
+    change = cast.propose({"nsgs/data/rules/Reports": allow("5000-6000", source="subnet:app/web")}, title="Reports")
+    author, reviewer = visit(cast.editor), visit(cast.approver, color_scheme="dark")
+    reviewer.press("Reports")
+    reviewer.sees(re.compile(r"Opened\s+app/web to app/data, TCP 5000-6000"))
+    reviewer.press("Comment on data/Reports")
+    reviewer.fill(Comment="One port is enough.")
+    reviewer.press("Start a thread")
+    reviewer.fill(Your_review="See the thread.")
+    reviewer.press("Request changes")
+    reviewer.finds_it_accessible()
+
+    author.open("/notifications/")
+    author.press(f"Approver commented on {change}")
+    author.sees("1 thread to resolve", within="#merge-box")
+    expect(author.page.get_by_role("button", name="Merge", exact=True)).to_be_disabled()
+    author.press("data/Reports")
+    author.press("Edit")
+    author.fill(Ports="5432")
+    author.press("Save")
+    author.press("Open the review")
+    author.fill(Reply="Narrowed.")
+    author.press("Resolve")
+
+    reviewer.press("Approve")
+    reviewer.sees("newer revision than the one that you saw")
+    reviewer.sees("It has changed since your review")
+    reviewer.press("Approve")
+    author.page.reload()
+    author.press("Merge")
+    assert design_of(cast.project.head).nsgs["data"].rules[-1].ports == ("5432",)
+
+
+def test_a_spoke_is_added_and_shown_on_the_topology(visit):
+    cast = with_design(template_design("hub-and-spoke"))
+    editor = visit(cast.editor)
+    editor.press("Shop")
+    editor.press("Add a spoke")
+    editor.fill(Name="payments", Subnets="api/24, ledger/26")
+    editor.press("Preview")
+    editor.sees("Its traffic crosses 10.0.0.4 both ways")
+    editor.finds_it_accessible()
+    editor.press("Save as a new change")
+    page = editor.page
+    expect(page.locator('.box.differs.good[data-path="vnets/payments"]')).to_contain_text("ledger")
+    editor.finds_it_accessible()
+
+    picture = page.locator("svg.topology")
+    before = picture.get_attribute("viewBox")
+    picture.press("+")
+    expect(picture).not_to_have_attribute("viewBox", before)
+    page.get_by_label("Find in the topology").fill("ledger")
+    expect(page.locator(".box:not(.dim)")).to_have_count(1)
+    assert "ledger" in "".join(ElementTree.fromstring(editor.download("Save as SVG")).itertext())
+
+    editor.press("Undo")
+    expect(page.locator('.box[data-path="vnets/payments"]')).to_have_count(0)
+
+
+def test_a_clusters_subnet_is_locked_down_and_its_stages_exported(visit):
+    cast = with_design(open_cluster())
+    editor = visit(cast.editor)
+    editor.press("Shop")
+    editor.go_to("Workloads")
+    editor.press("discovery")
+    editor.sees("Required flows")
+    editor.finds_it_accessible()
+    editor.press("Lock it down")
+    editor.sees("Deny-All-In")
+    editor.press("Apply in a new change")
+    editor.press("Review and submit")
+    editor.press("Submit for review")
+    cast.approve(cast.project.changes.first())
+    editor.page.reload()
+    editor.press("Merge")
+    editor.press("Export Bicep")
+    stages = editor.page.locator("#rollout li")
+    expect(stages.last).to_contain_text("Proved safe")
+    editor.press("Write the Bicep")
+    files = zipped(editor.download("Download the zip"))
+    assert "Deny-All-In" not in files["rollout/stage-1/design.yaml"]
+    assert "Deny-All-In" in files[f"rollout/stage-{stages.count()}/design.yaml"]
+
+
+def test_a_blocked_flow_is_explained_and_its_fix_proposed(visit):
+    cast = with_design(small_design())
+    editor = visit(cast.editor)
+    editor.press("Shop")
+    editor.go_to("Tracer")
+    editor.fill(What_to_trace="web to data 5432")
+    editor.press("Trace")
+    editor.sees(re.compile(r"Denied.*data/Deny-All", re.DOTALL), within=".verdict")
+    editor.finds_it_accessible()
+    editor.press("Propose the fix")
+    editor.sees(re.compile(r"Opened\s+app/web to app/data, TCP 5432"))
+    editor.finds_it_accessible()
+    editor.press("Apply in a new change")
+    editor.go_to("Tracer")
+    editor.fill(What_to_trace="web to data 5432")
+    editor.press("Trace")
+    editor.sees("Allowed", within=".verdict")
+    editor.go_to("Intents")
+    editor.sees(re.compile(r"app-web-to-app-data.*Holds"))
+
+
+def test_a_viewer_learns_what_reaches_a_subnet_and_who_approved_it(visit):
+    cast = with_design(small_design())
+    change = cast.propose({"nsgs/data/rules/Metrics": allow(9100, source="subnet:app/web")}, title="Scrape metrics")
+    change = cast.approve(change, by=cast.second_approver)
+    merge_change(actor=cast.editor, change=change, revision=change.head.hash)
+    viewer = visit(cast.viewer)
+    viewer.page.get_by_label("Search all subnets").fill("10.1.1.17")
+    viewer.page.keyboard.press("Enter")
+    viewer.press("app/data")
+    viewer.sees(re.compile(r"Who can reach it\s*1\s*app/web\s*TCP 1433, 9100"))
+    viewer.finds_it_accessible()
+    viewer.go_to("NSGs")
+    viewer.press("data")
+    viewer.page.get_by_label("Filter rules").fill("9100")
+    expect(viewer.page.locator("#rows tbody tr")).to_have_count(1)
+    viewer.press("Metrics")
+    viewer.sees(re.compile(r"Scrape metrics\s*Written by editor@example.com, approved by second-approver@example.com"))
+    viewer.go_to("Matrix")
+    viewer.finds_it_accessible()
+    assert b"subnet:app/web,subnet:app/data,Any,Any,some" in viewer.download("Download CSV")
+    viewer.go_to("Audit report")
+    viewer.sees("second-approver@example.com")
+    viewer.finds_it_accessible()
+
+
+def test_a_change_that_a_pipeline_pushed_is_reviewed_on_a_phone(visit, live_server, monkeypatch, tmp_path):
+    cast = with_design(small_design())
+    pushed = edited(small_design(), {"nsgs/data/rules/Sql": None, "intents/web-reaches-sql": None})
+    (file := tmp_path / "network.yaml").write_text(dump_yaml(pushed))
+    monkeypatch.setenv("VNET_STUDIO_TOKEN", cast.token(cast.editor)[1])
+    assert main(["push", str(file), "--title", "Tidy up", "--url", live_server.url, "--project", cast.slug]) == 0
+
+    reviewer = visit(cast.approver, viewport={"width": 390, "height": 800})
+    reviewer.press("Tidy up")
+    reviewer.sees("pushed with the token pipeline")
+    reviewer.sees("Removes the intent web-reaches-sql")
+    reviewer.sees(re.compile(r"Closed\s+app/web to app/data, TCP 1433"))
+    assert reviewer.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    reviewer.finds_it_accessible()
+    reviewer.press("Approve")
+    reviewer.sees("Ready to merge", within="#merge-box")
