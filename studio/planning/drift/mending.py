@@ -64,7 +64,7 @@ def without_loose_ends(design: Design, before: Design) -> Design:
             relieved = relinked(resource, link, reword)
             if relieved is resource:
                 kept[key] = resource
-            elif all(getattr(relieved, field, True) for field in _HOLDERS):
+            elif _has_a_place(relieved):
                 kept[key] = without_empty_rules(relieved)
         update[section] = FrozenDict(kept)
     update["groups"] = FrozenDict(
@@ -76,6 +76,11 @@ def without_loose_ends(design: Design, before: Design) -> Design:
         if _matches_something(intent) and all(appliance_path(design, name) for name in intent.via + intent.not_via)
     )
     return design.model_copy(update=update)
+
+
+def _has_a_place(resource: Any) -> bool:
+    frontends = getattr(resource, "frontends", {}).values()
+    return all(getattr(resource, f, True) for f in _HOLDERS) and all(end.subnet or end.public_ip for end in frontends)
 
 
 def addresses_of(design: Design, word: str) -> list[str]:

@@ -24,6 +24,7 @@ from studio.planning.rollout.edits import Change, Edit
 from studio.planning.rollout.order import closure
 
 MOST_STATES = 256
+MOST_SAMPLES = 32
 MOST_COMBINATIONS = 400_000
 
 # Nothing happens to traffic when one of these is made or deleted, but when it is attached.
@@ -108,6 +109,11 @@ class InBetween:
             if absent or (applied != start and not applied.issuperset(bit_of)):
                 found[State(applied, absent)] = None
         return list(found)
+
+    def some_states(self, done: Collection[Edit], stage: Collection[Edit]) -> list[State]:
+        """Where there are too many to prove anything: those in which one write is first, which may show a fault."""
+        writes = list(self._writes([edit for edit in self._change.edits if edit in stage]).values())
+        return [State(frozenset(done) | closure(edits, "needs")) for edits in writes[:MOST_SAMPLES]]
 
     def _writes(self, edits: list[Edit]) -> dict[str, list[Edit]]:
         """What Azure applies in one step, by a name."""

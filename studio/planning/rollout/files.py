@@ -104,7 +104,7 @@ def _runbook(
         ]
     yield "\n".join(f"{number}. {text}" for number, text in enumerate(checks, 2))
     yield "## Deploy"
-    yield f"From this folder, with `RESOURCE_GROUP` set. Give the parameters in `{GUIDE}` the values that they have now."
+    yield f"From this folder, with `RESOURCE_GROUP` set. Give the parameters in `{GUIDE}` their present values."
     yield shell(deployment_commands(export.shared, export.steps))
     if others := [f"{edit.path}: {detail(edit)}" for edit in stage.edits if not _is_ours(stage, edit)]:
         yield f"This Bicep does not write these. Have their owners change them during this stage:\n\n{_listed(others)}"

@@ -18,6 +18,7 @@ from studio.planning.rollout.edits import Change, Edit, slot_of
 Detour = Literal["none", "copy", "gap"]
 
 FIRST_PRIORITY = 100
+_HOSTS = ("nics", "private_endpoints", "firewalls", "load_balancers")
 _EVERYWHERE = {ANY, "0.0.0.0/0", "::/0", INTERNET, VIRTUAL_NETWORK}
 
 
@@ -117,7 +118,11 @@ def _references(edit: Edit, design: Design, value: Any) -> set[str]:
         wanted = "routeserversubnet" if value.kind == "RouteServer" else "gatewaysubnet"
         subnets = design.vnets[value.vnet].subnets.items()
         found |= {f"vnets/{value.vnet}/subnets/{k}" for k, subnet in subnets if (subnet.name or k).lower() == wanted}
-    return found | {"/".join(path.split("/")[:2]) for path in found}
+    return found | set(map(_top, found))
+
+
+def _top(path: str) -> str:
+    return "/".join(path.split("/")[:2])
 
 
 def _order_references(change: Change) -> None:
@@ -130,6 +135,12 @@ def _order_references(change: Change) -> None:
             # The write of a VNet deletes a subnet before any host could have moved out of it.
             is_moving_out = deleted[path].part and edit.new is not None
             (deleted[path].after if is_moving_out else deleted[path].needs).add(edit)
+        if edit.section in _HOSTS and not edit.part and len(edit.values) == 1:
+            # Until its hosts are there, a new subnet is empty, not full of the machines that the engine assumes.
+            for subnet in (path for path in links_of(edit.values[0]) if "/subnets/" in path):
+                if home := next(filter(None, map((made if edit.new else deleted).get, (subnet, _top(subnet)))), None):
+                    home.needs.add(edit)
+                    edit.needs.add(home)
     last: dict[str, Edit] = {}
     for edit in change.edits:
         if edit.path in last:

@@ -79,7 +79,8 @@ class Search:
             others = [edit for edit in ready if not any(e.is_catch_all for e in self._with_needs([edit]))]
             stage = self._largest_safe(others) or self._largest_safe(denies) or self._least_unsafe(others or ready)
             states = self._between.states(self._done, stage)
-            faults = Faults.union(self._faults_in(state) for state in (*(states or ()), State(self._done | stage)))
+            tried = self._between.some_states(self._done, stage) if states is None else states
+            faults = Faults.union(self._faults_in(state) for state in (*tried, State(self._done | stage)))
             steps.append(Step([edit for edit in self._change.edits if edit in stage], faults, states is not None))
             self._done |= stage
         return steps

@@ -1,6 +1,9 @@
 """What a stage and its edits are called."""
 
+from collections import Counter
+
 from studio.design.paths import CHILDREN
+from studio.planning.rollout.between import direction
 from studio.planning.rollout.edits import Edit
 from studio.planning.rollout.search import Kind, kind_of
 
@@ -22,8 +25,12 @@ _PHRASES = {
 
 def title_of(edits: list[Edit]) -> str:
     names: dict[Kind, dict[str, None]] = {}
+    effects = {(edit.key, direction(edit)) for edit in edits if edit.section == "nsgs" and edit.part}
+    # One rule may only stand in for another, so an NSG that changes both ways is not said to allow more or less.
+    mixed = {key for key, count in Counter(key for key, _ in effects).items() if count > 1}
     for edit in sorted(edits, key=kind_of):
-        kind = kind_of(edit)
+        is_mixed = edit.section == "nsgs" and edit.key in mixed and not edit.is_catch_all
+        kind = Kind.FIREWALL if is_mixed else kind_of(edit)
         is_named_itself = edit.part == "subnets" or (kind is Kind.DELETE and edit.part)
         names.setdefault(kind, {})[f"{edit.key}/{edit.path.split('/')[3]}" if is_named_itself else edit.key] = None
     if Kind.CATCH_ALL in names:

@@ -102,6 +102,14 @@ CASES = {
         {"groups/g": ["10.1.0.4", "10.1.0.5"]},
         [["nsgs/app/rules/No", "nsgs/db/rules/No"]],
     ),
+    "a new subnet comes with its endpoint": (
+        {},
+        {
+            "vnets/db/subnets/links": {"prefixes": "10.2.9.0/24"},
+            "private_endpoints/sql": {"subnet": "db/links", "ip": "10.2.9.4"},
+        },
+        [["private_endpoints/sql", "vnets/db/subnets/links"]],
+    ),
     "a host moves out before its subnet is deleted": (
         {"vnets/db/subnets/old": {"prefixes": "10.2.9.0/24"}, "nics/vm": {"subnet": "db/old", "ips": "10.2.9.4"}},
         {"vnets/db/subnets/old": None, "nics/vm": {"subnet": "db/main", "ips": "10.2.0.4"}},
