@@ -5,7 +5,7 @@ from random import Random
 
 from studio.design import design_from_data
 from tests.naive.rules import PORTS, PUBLIC, Rules
-from tests.naive.tags import TAGS
+from tests.naive.tags import NAMED_TAGS
 
 # Each design has about half of these.
 FEATURES = (
@@ -308,7 +308,7 @@ class Builder:
             ["0.0.0.0/0", "10.0.0.0/8", "192.168.0.0/16", "192.168.1.0/24", "10.1.1.0/28", *endpoints],
             [*PUBLIC, "0.0.0.0/0", *["::/0"] * self.has("ipv6")],
         ]
-        return self.pick(self.pick(kinds + [TAGS] * self.has("tags")))
+        return self.pick(self.pick(kinds + [NAMED_TAGS] * self.has("tags")))
 
     def _next_hops(self, subnet):
         vnet = subnet.split("/")[0]

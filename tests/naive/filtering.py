@@ -47,7 +47,7 @@ def _is_dns(packet):
 
 
 def _always_allowed(places, subnet, direction, packet):
-    if subnet.split("/")[1] in EMPTY_SUBNETS:
+    if subnet.split("/")[1] in (*EMPTY_SUBNETS, "RouteServerSubnet"):
         return False
     rules = [
         (collection.order, rule.priority, f"admin_rules/{name}/rules/{rule.name}", rule)

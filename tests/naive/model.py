@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from tests.naive.basics import (
     HOST,
     METADATA,
+    PRIVATE,
     Outcome,
     Packet,
     Stopped,
@@ -13,21 +14,20 @@ from tests.naive.basics import (
     inside,
     ip,
     is_public,
-    net,
 )
 from tests.naive.filtering import dnat_rule, inspect, platform_tag, screen, screen_platform
 from tests.naive.places import Places, vnet_of
-from tests.naive.routing import route_for
+from tests.naive.routing import Route, route_for
 
 INTERNET = "Internet"
 
 
-def outcomes(design, tags, start, packet, facts=None):
-    """What may become of a packet from `start`: VNET/SUBNET, `site:NAME` or `Internet`.
+def outcomes(design, tags, start, end, packet, facts=None):
+    """What may become of a packet. `start` and `end` are each VNET/SUBNET, `site:NAME` or `Internet`.
 
     There are several outcomes if it depends on something that is not known, and that `facts` does not settle.
     """
-    return in_every_world(lambda world: Connection(Places(design, tags, world), start, packet).outcome(), facts)
+    return in_every_world(lambda world: Connection(Places(design, tags, world), start, end, packet).outcome(), facts)
 
 
 @dataclass
@@ -41,8 +41,8 @@ class Leg:
 
 
 class Connection:
-    def __init__(self, places, start, packet):
-        self.places, self.design, self.packet = places, places.design, packet
+    def __init__(self, places, start, end, packet):
+        self.places, self.design, self.end, self.packet = places, places.design, end, packet
         self.legs = [Leg(start, packet.source)]
         self.replying = False
         self.via = []
@@ -52,7 +52,8 @@ class Connection:
     def outcome(self):
         try:
             place, packet = self._send(self.legs[0].start, self.packet)
-            if "/" not in place and self.places.is_in_azure(packet.destination, place):
+            is_near = place.startswith("site:") and self.places.is_near(place[5:], packet.destination)
+            if is_near or ("/" in self.end and vnet_of(self.end) != vnet_of(place)):
                 raise dropped("no-destination")
             self._reply(place, packet)
         except Stopped as stop:
@@ -75,22 +76,22 @@ class Connection:
         return self._route(start, packet, packet.source)
 
     def _reply(self, place, packet):
-        self.replying, self.seen, source = True, set(), packet.destination
+        self.replying, source, translator = True, packet.destination, None
         while self.legs:
             leg = self.legs[-1]
             if leg.answered_by:
                 source = leg.answered_by
             else:
-                self._retrace(leg, place, Packet(source, leg.source, packet.protocol))
-            place = self.legs.pop().start
-            translator = self.legs and self.places.firewall_at(place, leg.source)
-            self.seen = {f"firewalls/{translator}"} if translator else set()
-            if self.legs and self.legs[-1].start == INTERNET:
-                source = leg.source
+                # A firewall answers the Internet from its own address.
+                source = translator if translator and leg.start == INTERNET else source
+                self._retrace(leg, place, translator, Packet(source, leg.source))
+            place, translator = leg.start, leg.source if leg.start != INTERNET else None
+            self.legs.pop()
 
-    def _retrace(self, leg, place, reply):
+    def _retrace(self, leg, place, translator, reply):
+        self.seen = {f"firewalls/{self.places.firewall_at(place, translator)}"} if translator else set()
         try:
-            arrived, _ = self._send(place, reply)
+            arrived, _ = self._send_on(place, reply, translator) if translator else self._send(place, reply)
         except Stopped as stop:
             if stop.outcome.verdict == "unknown" or stop.outcome.reason in ("peering", "asymmetric"):
                 raise
@@ -140,6 +141,8 @@ class Connection:
             raise dropped("no-destination")
         if self.replying:
             return subnet, packet
+        if "/" in self.end and vnet_of(self.end) != vnet:
+            raise dropped("no-destination")
         if front := self.places.frontend_at(subnet, packet.destination):
             return self._balance(*front, packet)
         screen(self.places, subnet, packet.destination, "Inbound", packet)
@@ -194,7 +197,16 @@ class Connection:
         self._enter(f"nics/{nic}", self.design.nics[nic], address, packet)
         if not self.replying:
             screen(places, subnet, address, "Outbound", packet)
-        return self._route(subnet, packet, address)
+        return self._send_on(subnet, packet, address)
+
+    def _send_on(self, subnet, packet, appliance):
+        """An appliance that announces a site to a Route Server has its own tunnel there."""
+        places = self.places
+        length, name = places.site_for(self.design.sites, packet.destination)
+        is_there = name and (length or inside(packet.destination, PRIVATE))
+        if is_there and appliance in places.announcers(name) and not places.is_near(name, packet.destination):
+            return f"site:{name}", packet
+        return self._route(subnet, packet, appliance)
 
     def _visit(self, path):
         if path in self.seen:
@@ -218,14 +230,14 @@ class Connection:
         if self.replying:
             if name not in self.legs[-1].firewalls:
                 raise dropped("asymmetric")
-            return self._route(firewall.subnet, packet, address)
+            return self._send_on(firewall.subnet, packet, address)
         if inspect(self.places, name, packet):
             packet = self._translate(firewall.subnet, address, packet)
         else:
             self.legs[-1].firewalls.add(name)
         if third_party:
             screen(self.places, firewall.subnet, address, "Outbound", packet)
-        return self._route(firewall.subnet, packet, address)
+        return self._send_on(firewall.subnet, packet, address)
 
     def _translate(self, place, address, packet):
         self.legs.append(Leg(place, address))
@@ -239,23 +251,18 @@ class Connection:
         name = route.target or names[0]
         home = design.gateways[name].vnet
         if home != vnet:
-            self._cross(vnet, home, packet, True)
+            self._cross(vnet, home, packet, relayed)
         served = (home, *(peer for peer in self.places.peers(home) if name in self.places.gateways(peer)))
         if any(self.places.holds(near, packet.destination) for near in served):
             self._visit(f"gateways/{name}")
             return self._route(f"{home}/GatewaySubnet", packet, None, relayed=True)
-        behind = [
-            (net(prefix).prefixlen, key)
-            for key, site in design.sites.items()
-            for prefix in site.prefixes
-            if site.gateway == name and inside(packet.destination, [prefix])
-        ]
-        if not behind:
-            raise dropped("blackhole", route.resource)
-        if f"gateways/{name}" in self.seen:
+        behind = [key for key, site in design.sites.items() if site.gateway == name]
+        length, site = self.places.site_for(behind, packet.destination)
+        if site and f"gateways/{name}" in self.seen and not self.places.is_near(site, packet.destination):
             raise Stopped("unknown", "outside-design")
         self._visit(f"gateways/{name}")
-        length, site = max(behind)
+        if not site:
+            raise dropped("blackhole", route.resource)
         if length == 0 and is_public(packet.destination):
             if self.replying:
                 raise dropped("no-return-route")
@@ -263,14 +270,14 @@ class Connection:
         return f"site:{site}", packet
 
     def _from_site(self, site, packet):
-        if site.next_hop_ip:
-            raise Stopped("unknown", "outside-design")
         home = self.design.gateways[site.gateway].vnet
+        if site.next_hop_ip:
+            return self._to_appliance(home, Route(0, 0, "VirtualAppliance", site.next_hop_ip), packet, True)
         self._visit(f"gateways/{site.gateway}")
         return self._route(f"{home}/GatewaySubnet", packet, None, relayed=True)
 
     def _to_internet(self, subnet, packet, sender):
-        if not is_public(packet.destination):
+        if not self.places.is_outside(packet.destination):
             raise dropped("no-destination")
         if self.replying:
             # Only the machine that the public address leads to can give the reply that address again.
@@ -369,4 +376,4 @@ class Connection:
         packet = self._translate(firewall.subnet, address, packet)
         if third_party:
             screen(self.places, firewall.subnet, address, "Outbound", packet)
-        return self._route(firewall.subnet, packet, address)
+        return self._send_on(firewall.subnet, packet, address)

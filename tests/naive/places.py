@@ -1,7 +1,7 @@
 """Looks things up in a design, the slow and obvious way."""
 
 from studio.design.expand import expand_addresses
-from tests.naive.basics import HOST, METADATA, PROBE_SOURCES, inside, ip, is_public
+from tests.naive.basics import HOST, METADATA, PROBE_SOURCES, inside, ip, is_public, net
 
 EMPTY_SUBNETS = ("GatewaySubnet", "AzureFirewallSubnet", "AzureFirewallManagementSubnet")
 
@@ -28,14 +28,29 @@ class Places:
         subnets = self.design.vnets[vnet].subnets.items()
         return next((f"{vnet}/{name}" for name, subnet in subnets if inside(address, subnet.prefixes)), None)
 
-    def is_in_azure(self, address, place):
-        """A site's prefixes leave out every subnet, and the VNets that it is connected to."""
-        site = self.design.sites.get(place.removeprefix("site:"))
-        joined = {self.design.gateways[site.gateway].vnet} if site else set()
+    def is_outside(self, address):
+        return is_public(address) and not any(self.holds(vnet, address) for vnet in self.design.vnets)
+
+    def is_near(self, site, address):
+        """A site's prefixes leave out the VNets that it is connected to."""
+        joined = {self.design.gateways[self.design.sites[site].gateway].vnet}
         for _ in self.design.vnets:
             joined |= {peer for vnet in joined for peer in self.peers(vnet)}
-        in_subnet = any(self.subnet_at(vnet, address) for vnet in self.design.vnets)
-        return in_subnet or any(self.holds(vnet, address) for vnet in joined)
+        return any(self.holds(vnet, address) for vnet in joined)
+
+    def site_for(self, names, address):
+        """The longest prefix that one of these sites has for the address, and that site."""
+        prefixes = [(net(prefix), name) for name in names for prefix in self.design.sites[name].prefixes]
+        return max(((prefix.prefixlen, name) for prefix, name in prefixes if address in prefix), default=(0, None))
+
+    def announcers(self, site):
+        """The appliances through which a site is reached."""
+        if not (address := self.design.sites[site].next_hop_ip):
+            return []
+        for balancer in self.design.load_balancers.values():
+            if balancer.frontends["front"].ip == address:
+                return [member for _, member in self.members(balancer.pools["back"].members)]
+        return [ip(address)]
 
     def gateways(self, vnet):
         """Its own, or those of the peer whose gateways it may use."""
@@ -89,7 +104,7 @@ class Places:
     def in_service_tag(self, tag, address):
         if self.tags is not None:
             return inside(address, self.tags[tag])
-        if not is_public(address) or any(self.holds(vnet, address) for vnet in self.design.vnets):
+        if not self.is_outside(address):
             return False
         parent = tag.partition(".")[0]
         return all(self.world.choose(("service-tag", name, address)) for name in (parent, tag))
@@ -108,11 +123,15 @@ class Places:
             or any(self.holds(near, address) for near in (vnet, *open_peers))
             or any(inside(address, site.prefixes) for site in self.learned_sites(subnet))
             or any(
-                self.covers(route, address)
-                for _, route in self.user_routes(subnet)
-                if route.next_hop in ("VirtualAppliance", "VirtualNetworkGateway", "VnetLocal")
+                self.covers(route, address) and self._widens(path, route, address)
+                for path, route in self.user_routes(subnet)
             )
         )
+
+    def _widens(self, path, route, address):
+        if route.unknown:
+            return self.world.choose(("outside-design", path, address))
+        return route.next_hop in ("VirtualAppliance", "VirtualNetworkGateway", "VnetLocal")
 
     def covers(self, route, address):
         if route.next_hop_ip and ip(route.next_hop_ip).version != address.version:
@@ -130,7 +149,10 @@ class Places:
             case "range", _:
                 return word.span.version == address.version and word.span.first <= int(address) <= word.span.last
             case "asg", name:
-                return any(name in nic.asgs and str(address) in nic.ips for nic in self.design.nics.values())
+                # Where two VNets have the address, it is the nearer one's.
+                own = self.subnet_at(vnet_of(subnet), address)
+                members = [nic for nic in self.design.nics.values() if name in nic.asgs and own in (None, nic.subnet)]
+                return any(str(address) in nic.ips for nic in members)
             case "tag", "VirtualNetwork":
                 return self.in_vnet_tag(subnet, address)
             case "tag", "Internet":

@@ -3,18 +3,19 @@
 from random import Random
 from typing import NamedTuple
 
-from tests.naive.basics import HOST, METADATA, Packet, inside, ip, is_public, net
+from tests.naive.basics import HOST, METADATA, PRIVATE, Packet, inside, ip, is_public, net
 from tests.naive.model import INTERNET
 from tests.naive.places import EMPTY_SUBNETS, Places, vnet_of
 from tests.naive.rules import HOSTS, PORTS
 
 PUBLIC = (
     *("8.8.8.0", "8.8.8.255", "8.8.9.0", "9.9.9.9", "9.9.9.10", "13.69.65.17", "40.121.158.1", "52.236.184.31"),
-    *("52.239.0.1", "52.239.0.128", "52.239.1.255", "52.239.8.1", "52.239.8.128", "52.240.0.1"),
+    *("52.239.0.1", "52.239.0.128", "52.239.1.255", "52.239.2.1", "52.239.8.1", "52.239.8.128", "52.240.0.1"),
     *("2603:1020:206::1", "2606:4700::1111"),
 )
-_NOWHERE = ("10.0.77.1", "10.1.77.1", "10.99.0.1", "100.64.0.1", "157.59.0.1", "192.168.200.1")
+_NOWHERE = ("10.2.77.1", "10.1.77.1", "10.99.0.1", "100.64.0.1", "157.59.0.1", "192.168.200.1")
 _PORTS = (*PORTS * 3, 0, 1, 25, 100, 101, 399, 400, 1500, 1501, 2222, 32526, 65535)
+_SOURCE_PORTS = (49152, 49152, 50010, 1024, 1023)
 
 
 class End(NamedTuple):
@@ -35,6 +36,9 @@ class Probe(NamedTuple):
     destination: End
     packet: Packet
 
+    def __str__(self):
+        return f"{self.packet}, from {self.source.place} to {self.destination.place or 'nowhere'}"
+
 
 class Probes:
     def __init__(self, design, seed):
@@ -46,14 +50,10 @@ class Probes:
             for prefix in map(net, subnet.prefixes)
             for address in (prefix[4], prefix[5], prefix[6], prefix[prefix.num_addresses // 2], prefix[-2])
         ]
-        self.on_premises = [
-            End(f"site:{name}", address)
-            for address in map(ip, ("192.168.1.16", "192.168.1.32", "192.168.15.255", "172.20.0.1", "172.24.0.1"))
-            for name, site in design.sites.items()
-            if inside(address, [prefix for prefix in site.prefixes if prefix != "0.0.0.0/0"])
-        ]
-        owned = [prefix for site in design.sites.values() for prefix in site.prefixes if prefix != "0.0.0.0/0"]
-        self.internet = [End(INTERNET, ip(text)) for text in PUBLIC if not inside(ip(text), owned)]
+        self.places = Places(design, None, None)
+        offices = map(ip, ("192.168.1.16", "192.168.1.32", "192.168.15.255", "172.20.0.1", "172.24.0.1"))
+        self.on_premises = [end for end in map(self.end_at, offices) if end.place]
+        self.internet = [end for end in map(self.end_at, map(ip, PUBLIC)) if end.place == INTERNET]
         self._served = _served(design)
         self.fronts = [End(INTERNET, address) for address in self._served if is_public(address)]
         self.balanced = [end for end in self.machines if end.address in self._served]
@@ -61,8 +61,24 @@ class Probes:
         passive |= {front.ip for balancer in design.load_balancers.values() for front in balancer.frontends.values()}
         self.senders = [end for end in self.machines if str(end.address) not in passive]
 
+    def end_at(self, address, vnet=None):
+        for near in [vnet] if vnet else self.design.vnets:
+            if self.places.holds(near, address):
+                return End(self.places.subnet_at(near, address) or "", address)
+        length, site = self.places.site_for(self.design.sites, address)
+        if site and (length or inside(address, PRIVATE)):
+            return End(f"site:{site}", address)
+        return End(INTERNET if is_public(address) else "", address)
+
     def connection(self):
-        """One of those that `reach` and `diff` count."""
+        """One of those that `reach` and `diff` count: not from a VNet to an unconnected one with the same range."""
+        while True:
+            probe = self._ordinary()
+            places = {probe.source.place, probe.destination.place} - {INTERNET}
+            if "twin/a" not in places or len(places) == 1:
+                return probe
+
+    def _ordinary(self):
         pairs = [(self.senders, self.machines)] * 5 + [(self.senders, self.internet)] * 2
         pairs += [(self.senders, self.on_premises), (self.on_premises, self.machines), (self.internet, self.fronts)]
         return self._between([*pairs, (self.senders, self.balanced)])
@@ -72,11 +88,13 @@ class Probes:
         between_sites = [[end for end in self.on_premises if end.place == f"site:{name}"] for name in ("hq", "branch")]
         if self.random.random() < 0.15:
             return self._between([(self.senders, strays), (self.senders, self.fronts), between_sites])
-        return self.connection()
+        return self._ordinary()
 
     def to_host(self):
         source, destination, packet = self._between([(self.senders, self.internet[:1])])
-        packet = packet._replace(host=self.random.choice(HOSTS), protocol="Tcp", port=self.random.choice(PORTS))
+        packet = packet._replace(
+            host=self.random.choice(HOSTS), protocol="Tcp", port=self.random.choice(PORTS), source_port=49152
+        )
         return Probe(source, destination, packet)
 
     def _between(self, pairs):
@@ -88,7 +106,7 @@ class Probes:
         if (served := self._served.get(destination.address)) and self.random.random() < 0.7:
             return Probe(source, destination, Packet(source.address, destination.address, *choice(served)))
         protocol = choice(("Tcp",) * 6 + ("Udp", "Udp", "Icmp", "Esp"))
-        ports = (choice(_PORTS), choice((49152, 49152, 50010, 1024, 1023))) if protocol in ("Tcp", "Udp") else (None, None)
+        ports = (choice(_PORTS), choice(_SOURCE_PORTS)) if protocol in ("Tcp", "Udp") else (None, None)
         return Probe(source, destination, Packet(source.address, destination.address, protocol, *ports))
 
 

@@ -6,6 +6,10 @@ from tests.naive.basics import NONE_ROUTES, Stopped, inside, net
 from tests.naive.places import vnet_of
 
 _USER, _LEARNED, _SYSTEM = 0, 10, 20
+_ENDPOINT_TAGS = {
+    "Microsoft.Storage": ("Storage.WestEurope", "Storage.NorthEurope"),
+    "Microsoft.Sql": ("Sql.WestEurope",),
+}
 
 
 class Route(NamedTuple):
@@ -19,24 +23,16 @@ class Route(NamedTuple):
 
 def route_for(places, subnet, address):
     for service in places.design.subnet(subnet).service_endpoints:
-        if _has_service_route(places, service.removeprefix("Microsoft."), address):
+        if any(places.in_service_tag(tag, address) for tag in _ENDPOINT_TAGS[service]):
             return Route(0, _SYSTEM, "ServiceEndpoint")
     user = list(_user_routes(places, subnet, address))
     near = list(_vnet_routes(places, subnet, address))
+    if doubtful := [route for route in user if route.unknown]:
+        raise Stopped("unknown", "outside-design", doubtful[0].resource)
     if near and _endpoint_route_wins(places, near[0], user, address):
         return near[0]
     learned = [] if near else list(_learned_routes(places, subnet, address))
-    best = min((*user, *near, *learned, *_default_routes(places, subnet, address)), key=lambda r: (-r.length, r.rank))
-    if any(route.unknown for route in user):
-        raise Stopped("unknown", "outside-design", next(route.resource for route in user if route.unknown))
-    return best
-
-
-def _has_service_route(places, service, address):
-    """Storage's endpoint also covers a paired region, and a design does not say which that is."""
-    if places.in_service_tag(f"{service}.WestEurope", address):
-        return True
-    return service == "Storage" and places.in_service_tag(service, address) and places.world.choose(("paired region",))
+    return min((*user, *near, *learned, *_default_routes(places, subnet, address)), key=lambda r: (-r.length, r.rank))
 
 
 def _user_routes(places, subnet, address):
@@ -53,7 +49,7 @@ def _user_routes(places, subnet, address):
 
 def _tag_length(places, tag, address):
     if places.tags is None:
-        return places.world.choose(("service-tag", "length", tag), (12, 20, 31))
+        return places.world.choose(("tag length",), (12, 20, 31))
     return max(net(prefix).prefixlen for prefix in places.tags[tag] if address in net(prefix))
 
 
@@ -84,10 +80,11 @@ def _learned_routes(places, subnet, address):
 
 def _default_routes(places, subnet, address):
     yield Route(0, _SYSTEM, "Internet")
-    forced = any("0.0.0.0/0" in site.prefixes for site in places.learned_sites(subnet)) or any(
-        route.prefix == "0.0.0.0/0" and route.next_hop in ("VirtualAppliance", "VirtualNetworkGateway")
+    default = "0.0.0.0/0" if address.version == 4 else "::/0"
+    forced = any(default in site.prefixes for site in places.learned_sites(subnet)) or any(
+        route.prefix == default and route.next_hop in ("VirtualAppliance", "VirtualNetworkGateway")
         for _, route in places.user_routes(subnet)
     )
-    for prefix in ("fc00::/7", *(() if forced else NONE_ROUTES)):
+    for prefix in () if forced else (*NONE_ROUTES, "fc00::/7"):
         if inside(address, [prefix]):
             yield Route(net(prefix).prefixlen, _SYSTEM + 1, "None")

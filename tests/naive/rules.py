@@ -2,7 +2,7 @@
 
 from ipaddress import ip_network
 
-from tests.naive.tags import TAGS
+from tests.naive.tags import NAMED_TAGS
 
 PORTS = (22, 53, 80, 443, 1433)
 PUBLIC = ("8.8.8.0/24", "9.9.9.9/32", "52.239.0.0/16", "52.239.0.0/24", "52.239.0.128/25")
@@ -104,7 +104,7 @@ class Rules:
         return found if builder.deployable or self.chance(0.9) else found + self._prefixes()
 
     def _tags(self):
-        return list(TAGS) if self.has("tags") else []
+        return list(NAMED_TAGS) if self.has("tags") else []
 
     def _ports(self):
         ports = self.some(_PORT_WORDS, 2)
