@@ -60,6 +60,7 @@ class WorkloadParams(Model):
 
 class FixParams(Model):
     intent: Intent | None = None  # Added to the design first: this is how a blocked trace gets its fix.
+    lock_down: bool = False  # Also give workloads' subnets NSGs that deny everything else.
 
 
 @dataclass(frozen=True)
@@ -92,12 +93,23 @@ KINDS: Mapping[str, Kind] = {
     "intents": Kind("`intents`: the proof of each, with its `name`.", "long"),
     "routes": Kind("`routes`: a subnet's effective routes.", params=SubnetParams),
     "reach": Kind("As `reach` prints it.", "long", ReachParams),
-    "matrix": Kind("Which ends can connect: all, some, unknown or none of the flows.", "long", MatrixParams),
+    "matrix": Kind(
+        "`ends`, and for `all`, `some` and `unknown` a row for each: a hexadecimal number whose bits are the ends.",
+        "long",
+        MatrixParams,
+    ),
     "nsg": Kind("`dead` rules, and under `subnets` what each one's tags stand for.", params=NsgParams),
-    "subnet": Kind("`routes`, the `way_out` as a trace, and reach's `inbound` and `outbound`.", params=SubnetParams),
+    "subnet": Kind(
+        "`routes`; the `way_out` as a trace; reach's cells as `inbound` and `outbound`, and each with `_unknown`.",
+        params=SubnetParams,
+    ),
     "fix": Kind("`applied` and `left`, and the `revision` that has the fixes.", "long", FixParams, dated=True),
     "forecast": Kind("As `forecast` prints it."),
-    "diagnose": Kind("As `diagnose` prints it, with the workload's `required_flows`.", params=WorkloadParams),
+    "required_flows": Kind(
+        "A workload's `flows`, each with its `obstacles` and a `state`: works, blocked or unknown.",
+        params=WorkloadParams,
+    ),
+    "diagnose": Kind("As `diagnose` prints it. It is for clusters.", params=WorkloadParams),
     "rollout": Kind("The `stages` that lead safely from `base`.", "long", compares=True),
     "import": Kind("`read` and `skipped`, the `revision`, and the number of its `change`.", "long", None),
     "snapshot": Kind("`read` and `skipped`, the `revision`, and the id of the `snapshot`.", "long", None),

@@ -25,6 +25,7 @@ JOBS: Mapping[str, Callable[[Job], Outcome | dict[str, Any]]] = {
     "subnet": questions.subnet,
     "fix": planning.fix,
     "forecast": planning.forecast,
+    "required_flows": planning.required_flows,
     "diagnose": planning.diagnose,
     "import": reading.import_,
     "snapshot": reading.snapshot,

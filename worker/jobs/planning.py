@@ -4,6 +4,8 @@ from typing import Any
 
 from studio import planning, workloads
 from studio.design import edited
+from studio.workloads.instance import instance_named
+from studio.workloads.obstacles import obstacles
 from worker.jobs.job import Job
 from worker.orders import Outcome
 
@@ -11,12 +13,24 @@ from worker.orders import Outcome
 def fix(job: Job) -> Outcome:
     job.progress(10, "Finding what the intents and workloads lack")
     design, intent = job.design, job.params["intent"]
-    fixed = planning.fix_design(edited(design, {f"intents/{intent['name']}": intent}) if intent else design, job.tags)
+    if intent:
+        design = edited(design, {f"intents/{intent['name']}": intent})
+    fixed = planning.fix_design(design, job.tags, lock_down=job.params["lock_down"])
     return Outcome(fixed.as_json(), designs={"revision": fixed.design})
 
 
 def forecast(job: Job) -> dict[str, Any]:
     return planning.forecast(job.network()).as_json()
+
+
+def required_flows(job: Job) -> dict[str, Any]:
+    instance, flows = instance_named(job.design, job.params["workload"]), []
+    for flow in workloads.required_flows(job.design, job.params["workload"]):
+        found = obstacles(job.network(), flow, instance)
+        state = "works" if not found else "blocked" if found[0].is_certain else "unknown"
+        told = [{"text": each.text, "resource": each.resource, "certain": each.is_certain} for each in found]
+        flows.append(flow.as_json() | {"state": state, "obstacles": told})
+    return {"flows": flows}
 
 
 def diagnose(job: Job) -> dict[str, Any]:
