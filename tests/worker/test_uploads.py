@@ -68,7 +68,7 @@ def test_an_import_joins_the_design_unless_it_is_to_replace_it(shop):
     assert sorted(imported(shop, upload(shop)).nsgs) == ["data", "jobs", "web"]
     assert sorted(imported(shop, upload(shop, replace=True)).nsgs) == ["jobs"]
     other = SMALL_DESIGN.replace("1433", "5432").encode()
-    assert imported(shop, upload(shop, [("shop.yaml", other)])).intents[0].ports == ("5432",)
+    assert imported(shop, upload(shop, [("shop.yaml.gz", gzip.compress(other))])).intents[0].ports == ("5432",)
 
 
 def test_an_edit_made_while_the_files_were_read_is_kept(shop):
