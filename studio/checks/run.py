@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime
-from typing import TYPE_CHECKING
 
 from studio.checks.facts import sharing
 from studio.checks.finding import Finding, Severity
@@ -14,9 +13,7 @@ from studio.design import Design, InputError, Source
 from studio.design.errors import UndecidedError
 from studio.design.load import collector_paused, located
 from studio.design.paths import written_at
-
-if TYPE_CHECKING:
-    from studio.engine import Network, ServiceTags
+from studio.engine import Network, ServiceTags, deciding
 
 declare(
     "check-undecided",
@@ -33,8 +30,8 @@ declare(
 def check_design(
     design: Design,
     *,
-    network: "Network | None" = None,
-    tags: "ServiceTags | None" = None,
+    network: Network | None = None,
+    tags: ServiceTags | None = None,
     source: Source | None = None,
     baseline: Collection[str] | None = None,
     today: date | None = None,
@@ -44,9 +41,8 @@ def check_design(
     Give `network` if the design is already compiled, or else any `tags`. `source` gives findings their lines.
     `baseline` is the `fingerprints` of an earlier report.
     """
-    from studio.engine import Network
-
-    return _run(design, network or Network(design, tags), source, baseline, today)
+    with deciding():
+        return _run(design, network or Network(design, tags), source, baseline, today)
 
 
 def quick_check(design: Design, *, source: Source | None = None, today: date | None = None) -> Report:
@@ -56,7 +52,7 @@ def quick_check(design: Design, *, source: Source | None = None, today: date | N
 
 def _run(
     design: Design,
-    network: "Network | None",
+    network: Network | None,
     source: Source | None,
     baseline: Collection[str] | None,
     today: date | None,
@@ -77,16 +73,20 @@ def _run(
         findings = [replace(f, file=source.file, line=source.line_of(_place(design, f))) for f in findings]
     findings.sort(key=lambda f: (f.waived, not f.new, f.severity.rank, f.check, f.resource, f.key))
     cured = set(baseline or ()) - {finding.fingerprint for finding in findings}
-    return Report(tuple(findings), design.name, baseline is not None, tuple(sorted(cured)))
+    return Report(
+        tuple(findings), design.name, baseline is not None, tuple(sorted(cured)), network and network.tag_data
+    )
 
 
-def _find(design: Design, network: "Network | None") -> Iterator[Finding]:
+def _find(design: Design, network: Network | None) -> Iterator[Finding]:
     for check in all_checks().values():
         for function, needs_engine in finders(check.name):
             if needs_engine and network is None:
                 continue
             try:
-                yield from map(check.completed, function(network if needs_engine else design))
+                with deciding():
+                    findings = list(function(network if needs_engine else design))
+                yield from map(check.completed, findings)
             except UndecidedError as error:
                 # The engine is spent, and every further question would take as long to fail.
                 network = None

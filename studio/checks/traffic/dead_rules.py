@@ -1,0 +1,180 @@
+"""Rules that never decide anything."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from studio.checks.facts import deployed, expander, nsg_rules, ownership, shared
+from studio.checks.finding import Finding, Fix, Severity
+from studio.checks.refusals.rules import NSG_OVERVIEW
+from studio.checks.registry import also, check
+from studio.checks.traffic.examples import example_at, example_in
+from studio.checks.traffic.places import OWN_SIDE, asked_of, is_ours, names, once_for_a_rule_set, possible_traffic
+from studio.checks.wording import listed
+from studio.design import resource_at
+from studio.design.addresses import Address
+from studio.design.fields import EVERY, DirectionName
+from studio.design.security import Rule
+from studio.design.tags import BUILT_IN_TAGS, PLATFORM_DNS, PLATFORM_IMDS, PLATFORM_LKM
+from studio.engine import DeadRule, Network, PacketSet, dead_rules, space
+from studio.engine.budget import check_budget
+from studio.engine.forwarding.filtering import platform_services
+from studio.engine.model.filters import CompiledRule, RuleList
+from studio.engine.model.topology import Place
+
+_DONE = {"Allow": "allowed", "Deny": "denied"}
+
+
+@check(
+    "rule-shadowed",
+    Severity.ERROR,
+    remedy="If the rule is meant, move it ahead of those that overrule it. If not, delete it.",
+    source=NSG_OVERVIEW,
+)
+def rule_shadowed(network: Network) -> Iterator[Finding]:
+    """Earlier rules, alone or together, take all of a rule's traffic, and give some of it the opposite action.
+
+    The rule promises access or protection that is not there.
+
+    Only traffic that can occur where the NSG is attached counts. Default rules are never reported.
+    """
+    found = (_finding(network, nsg, dead) for nsg, dead in _dead(network) if dead.is_shadowed)
+    return once_for_a_rule_set(network.design, found)
+
+
+@check(
+    "rule-redundant",
+    Severity.WARNING,
+    remedy="Narrow the earlier rule if it is wider than was meant. Otherwise delete this one.",
+    source=NSG_OVERVIEW,
+)
+def rule_redundant(network: Network) -> Iterator[Finding]:
+    """Earlier rules with the same action take all of a rule's traffic.
+
+    Removing it changes nothing, yet a reader takes it for the limit of what is allowed or denied.
+
+    Allows for service tags behind a broad allow are the usual case.
+    """
+    found = (_finding(network, nsg, dead) for nsg, dead in _dead(network) if not dead.is_shadowed)
+    return once_for_a_rule_set(network.design, found)
+
+
+@shared
+def _dead(network: Network) -> list[tuple[str, DeadRule]]:
+    design, sets = network.design, space()
+    exempt = sets.union(platform_services(sets).values())
+
+    def traffic(nsg: str, place: Place, direction: DirectionName) -> PacketSet:
+        possible = possible_traffic(network, nsg, place, direction)
+        return possible - exempt if direction == "Outbound" else possible
+
+    return [
+        (nsg, dead)
+        for nsg in deployed(design.nsgs)
+        for dead in dead_rules(network, nsg, partial(traffic, nsg))
+        if is_ours(design, nsg, dead.rule) and not dead.rule.unknown and not _speaks_to_the_platform(network, dead)
+    ]
+
+
+def _speaks_to_the_platform(network: Network, dead: DeadRule) -> bool:
+    """A rule that names one of the platform's tags decides traffic that no other kind of rule can."""
+    design = network.design
+    return any(
+        not any(names(design, rule.destination, tag) for rule in _takers(network, dead))
+        for tag in (PLATFORM_DNS, PLATFORM_IMDS, PLATFORM_LKM)
+        if names(design, dead.rule.destination, tag)
+    )
+
+
+@shared
+def _rules_by_path(network: Network) -> dict[str, Rule]:
+    return {f"nsgs/{nsg}/rules/{r.name}": r for nsg, rules in nsg_rules(network.design).items() for _, r in rules}
+
+
+def _takers(network: Network, dead: DeadRule) -> list[Rule]:
+    return [_rules_by_path(network)[path] for path in dead.taken_by]
+
+
+def _finding(network: Network, nsg: str, dead: DeadRule) -> Finding:
+    takers, rule = _takers(network, dead), dead.rule
+    labels = {f"{taker.name} ({taker.priority})": taker.access for taker in takers}
+    places = network.topology.attachments.get(nsg)
+    fix = None
+    if any(own is rule for own in network.design.nsgs[nsg].rules):
+        is_safe = not dead.is_shadowed and _stays_dead(network, nsg, rule, takers)
+        fix = Fix(f"Delete {rule.name}", {dead.path: None}, safe=is_safe)
+    return Finding(
+        dead.path,
+        _never_applies(f"{rule.name} ({rule.priority})", rule.access, labels),
+        related=dead.taken_by,
+        example=example_at(network, dead.overruled, places[0].vnet if places else "", OWN_SIDE[rule.direction]),
+        fix=fix,
+    )
+
+
+def _never_applies(name: str, access: str, takers: dict[str, str]) -> str:
+    opposite = "Deny" if access == "Allow" else "Allow"
+    same, opposed = (listed(taker for taker in takers if takers[taker] == each) for each in (access, opposite))
+    if not opposed:
+        return f"{name} never applies: all of its traffic is already {_DONE[access]} by {same}."
+    share, rest = ("some", f", and the rest is {_DONE[access]} by {same}") if same else ("all", "")
+    return f"{name} never applies: {share} of its traffic is {_DONE[opposite]} first, by {opposed}{rest}."
+
+
+def _stays_dead(network: Network, nsg: str, rule: Rule, takers: list[Rule]) -> bool:
+    """Whatever the NSG is attached to, whatever ASGs and tags come to hold, and whatever other writers do."""
+    design, filters = network.design, network.filters
+    matched = filters.match(rule, None)
+    if matched & asked_of(network, nsg, rule.direction) or any(ownership(design).of_rule(nsg, t) for t in takers):
+        return False
+    for taker in takers:
+        for own, theirs in ((rule.source, taker.source), (rule.destination, taker.destination)):
+            if theirs not in (own, EVERY) and any(map(_can_change, expander(design)((*own, *theirs)))):
+                return False
+    return matched <= space().union(filters.match(taker, None) for taker in takers)
+
+
+def _can_change(address: Address) -> bool:
+    return address.kind == "asg" or (address.kind == "tag" and address.name not in BUILT_IN_TAGS)
+
+
+@also("rule-shadowed")
+def firewall_rule_shadowed(network: Network) -> Iterator[Finding]:
+    """A firewall's rules are checked too. It tries every network rule before any application rule, so a network
+    allow defeats an application deny.
+    """
+    return (finding for is_shadowed, finding in _dead_in_firewalls(network) if is_shadowed)
+
+
+@also("rule-redundant")
+def firewall_rule_redundant(network: Network) -> Iterator[Finding]:
+    """A firewall's rules are checked too. Host names filter nothing behind a network rule that allows their port."""
+    return (finding for is_shadowed, finding in _dead_in_firewalls(network) if not is_shadowed)
+
+
+@shared
+def _dead_in_firewalls(network: Network) -> list[tuple[bool, Finding]]:
+    design, found = network.design, {}
+    for key in design.firewalls:
+        compiled = network.firewall(key)
+        rules = [r for r in (*compiled.network.rules, *compiled.application.rules) if r.rule and not r.rule.unknown]
+        taken = space().nothing
+        for index, rule in enumerate(rules):
+            check_budget()
+            is_deployed = not resource_at(design, "/".join(rule.path.split("/")[:2])).existing
+            if is_deployed and rule.packets and rule.packets <= taken and rule.path not in found:
+                found[rule.path] = _firewall_finding(network, rule, rules[:index])
+            taken |= rule.packets
+    return list(found.values())
+
+
+def _firewall_finding(network: Network, rule: CompiledRule, earlier: list[CompiledRule]) -> tuple[bool, Finding]:
+    shares = [(taker, share) for taker, share in RuleList(earlier).split(rule.packets) if taker]
+    opposed = [share for taker, share in shares if taker.access != rule.access]
+    name = rule.path.rpartition("/")[2]
+    return bool(opposed), Finding(
+        rule.path,
+        _never_applies(name, rule.access, {taker.path.rpartition("/")[2]: taker.access for taker, _ in shares}),
+        related=tuple(taker.path for taker, _ in shares),
+        example=example_in(network, opposed[0] if opposed else rule.packets),
+        fix=Fix(f"Delete {name}", {rule.path: None}),
+    )

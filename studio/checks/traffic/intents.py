@@ -1,0 +1,68 @@
+"""What the design promises."""
+
+from collections.abc import Iterator
+
+from studio.checks.facts import shared
+from studio.checks.finding import Finding, Severity
+from studio.checks.registry import check
+from studio.checks.traffic.examples import example_of
+from studio.engine import Network, Proof, prove
+
+INTENTS = "The design's own `intents`"
+
+
+@shared
+def _proofs(network: Network) -> list[Proof]:
+    return [prove(network, intent) for intent in network.design.intents]
+
+
+def _finding(proof: Proof, opening: str, advice: str = "") -> Finding:
+    trace = proof.counter_example
+    steps = [step for step in trace.forward if step.kind in ("nsg", "admin-rule", "firewall")] if trace else []
+    causes = [trace.decided_by] if trace and trace.decided_by else [step.resource for step in steps]
+    return Finding(
+        f"intents/{proof.intent.name}",
+        f"{opening} {proof.summary}",
+        advice=advice,
+        related=tuple(dict.fromkeys(filter(None, causes))),
+        example=example_of(trace.example, trace) if trace else None,
+        undecided=proof.status == "unproven",
+    )
+
+
+@check(
+    "intent-violated",
+    Severity.ERROR,
+    remedy="Trace the example, and change the rule or route that decides it. `vnet-studio fix` writes missing allows.",
+    source=INTENTS,
+)
+def intent_violated(network: Network) -> Iterator[Finding]:
+    """A connection that an intent requires does not work, or one that it forbids does.
+
+    The network does not do what its owners said that it must.
+
+    An `allow` holds when every such connection works, replies included. A `deny` holds when none does.
+    """
+    for proof in _proofs(network):
+        if proof.status == "violated" and proof.intent.expect == "allow":
+            yield _finding(proof, "It is not met for")
+        elif proof.status == "violated":
+            yield _finding(
+                proof, "It is broken by", "Narrow the rules that allow the example, or deny it ahead of them."
+            )
+
+
+@check(
+    "intent-unproven",
+    Severity.WARNING,
+    remedy="Give Microsoft's list with --service-tags, or describe what the trace depends on.",
+    source=INTENTS,
+)
+def intent_unproven(network: Network) -> Iterator[Finding]:
+    """An intent depends on something that is not known.
+
+    It may hold or it may not, so the run does not pass: `check` exits with status 3.
+    """
+    for proof in _proofs(network):
+        if proof.status == "unproven":
+            yield _finding(proof, "It cannot be proved for" if proof.counter_example else "It cannot be proved.")

@@ -1,0 +1,139 @@
+"""NSGs that let more of the Internet through than they seem to."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from studio.checks import special_subnets as special
+from studio.checks.facts import deployed
+from studio.checks.finding import Example, Finding, Severity
+from studio.checks.registry import check
+from studio.checks.traffic.examples import example_at
+from studio.checks.traffic.outcomes import outcomes, places_in
+from studio.checks.traffic.places import DIRECTIONS, FAR_SIDE, OWN_SIDE, names
+from studio.checks.wording import listed
+from studio.design.fields import DirectionName
+from studio.design.tags import VIRTUAL_NETWORK
+from studio.engine import Field, Network, PacketSet, space
+from studio.engine.model.filters import CompiledRule, RuleList
+from studio.engine.model.topology import Place
+from studio.engine.sets.boxes import addresses_in
+from studio.engine.sets.spans import common
+
+
+@check(
+    "internet-egress-open",
+    Severity.WARNING,
+    remedy="Allow the destinations that it needs and then deny Internet, or route 0.0.0.0/0 to a firewall.",
+    source="Microsoft: Network security groups, on default rules; Microsoft: Default outbound access in Azure",
+)
+def internet_egress_open(network: Network) -> Iterator[Finding]:
+    """An NSG's subnet reaches every Internet address on every port, past no firewall.
+
+    The built-in rules allow this. A compromised machine can fetch anything, and send data anywhere.
+
+    The subnets of firewalls and of Application Gateway are spared: they need it.
+    """
+    design, sets = network.design, space()
+    found: dict[str, list[tuple[Place, PacketSet]]] = defaultdict(list)
+    wanted = sets.addresses(Field.DESTINATION, network.fronts.internet) & sets.service(("Tcp", "Udp")) - sets.ipv6
+    if not design.settings.outbound_smtp:
+        wanted -= sets.service(("Tcp",), ("25",))
+    for layer, senders in _free_senders(network, wanted).items():
+        for place in places_in(network, senders, Field.SOURCE, layer):
+            is_gateway = special.roles(design).get(place.name) is special.APPLICATION_GATEWAY
+            if is_gateway or any(host.kind == "firewall" for host in place.hosts):
+                continue
+            own = [(design.nics[host.nic].nsg, host.spans) for host in place.hosts if host.nic]
+            for nsg, spans in [(place.subnet.nsg, place.senders)] if place.subnet.nsg else own:
+                if nsg and not design.nsgs[nsg].existing and (share := senders & sets.addresses(Field.SOURCE, spans)):
+                    found[nsg].append((place, share))
+    for nsg, shares in found.items():
+        (place, share), subnets = shares[0], listed(place.name for place, _ in shares)
+        yield Finding(
+            f"nsgs/{nsg}",
+            f"It lets machines in {subnets} reach every Internet address on every port, and no firewall is on the way.",
+            related=tuple(dict.fromkeys(place.path for place, _ in shares)),
+            example=example_at(network, share & wanted, place.vnet, Field.SOURCE),
+        )
+
+
+def _free_senders(network: Network, wanted: PacketSet) -> dict[int, PacketSet]:
+    """By layer, the sources for which all that is wanted is allowed."""
+    sets, allowed = space(), defaultdict(list)
+    for part in outcomes(network):
+        if part.verdict == "allowed" and not any(path.startswith("firewalls/") for path in part.via):
+            for (layer, _), packets in part.flows.sets.items():
+                allowed[layer].append(packets & wanted)
+    rest = sets.hidden(*(field for field in Field if field not in (Field.FAMILY, Field.SOURCE)), "tag")
+    return {layer: (sets.union(shares) | ~wanted).for_every(rest) - sets.ipv6 for layer, shares in allowed.items()}
+
+
+@check(
+    "vnet-tag-widened",
+    Severity.WARNING,
+    remedy="Write your own ranges in place of VirtualNetwork, and end with a deny for all ahead of the default rules.",
+    source="Microsoft: Azure service tags overview, on VirtualNetwork; effective rules that Azure reported",
+)
+def vnet_tag_widened(network: Network) -> Iterator[Finding]:
+    """A route makes VirtualNetwork admit public addresses, through a rule that still applies.
+
+    The tag holds the prefixes of the subnet's routes. With a default route it means every address, so a rule that
+    seems to allow only your own network allows the Internet too.
+
+    Traffic that a later rule would allow anyway does not count.
+    """
+    for nsg in deployed(network.design.nsgs):
+        rules: dict[str, None] = {}
+        ways: dict[str, None] = {}
+        first: tuple[str | None, Example] | None = None
+        for place in network.topology.attachments.get(nsg, ()):
+            for direction in DIRECTIONS:
+                for rule, packets in _widened(network, nsg, place, direction):
+                    rules[rule.path], ways["in" if direction == "Inbound" else "out"] = None, None
+                    first = first or (
+                        _widening_route(network, place, packets, FAR_SIDE[direction]),
+                        example_at(network, packets, place.vnet, OWN_SIDE[direction]),
+                    )
+        if first:
+            route, example = first
+            culprits = listed(path.rpartition("/")[2] for path in rules)
+            yield Finding(
+                f"nsgs/{nsg}",
+                f"{route or 'A route'} puts public addresses into VirtualNetwork, so {culprits} "
+                f"{'lets' if len(rules) == 1 else 'let'} Internet traffic {listed(ways)}.",
+                related=(*rules, *filter(None, [route])),
+                example=example,
+                key=" ".join(sorted(rules)),
+            )
+
+
+def _widened(
+    network: Network, nsg: str, place: Place, direction: DirectionName
+) -> Iterator[tuple[CompiledRule, PacketSet]]:
+    """Each allow for VirtualNetwork, with the public traffic that would be denied without it."""
+    sets, outlook, far = space(), network.routes(place), FAR_SIDE[direction]
+    if not (public := outlook.virtual_network(far) & network.vocabulary.outside(far)):
+        return
+    rules = network.filters.nsg(nsg, direction, outlook)
+    allowed = public & sets.addresses(OWN_SIDE[direction], place.endpoints) - rules.taken("Deny")
+    if not allowed:
+        return
+    field = "source" if direction == "Inbound" else "destination"
+    wide, rest = [], []
+    for rule in rules.rules:
+        is_wide = rule.access == "Allow" and names(network.design, getattr(rule.rule, field, ()), VIRTUAL_NETWORK)
+        (wide if is_wide else rest).append(rule)
+    if allowed := allowed & sets.union(rule.packets for rule in wide):
+        extra = (allowed & RuleList(rest).taken("Deny")).for_every(sets.hidden("unread"))
+        yield from ((rule, share) for rule, share in RuleList(wide).split(extra) if rule)
+
+
+def _widening_route(network: Network, place: Place, packets: PacketSet, side: Field) -> str | None:
+    addresses = addresses_in(packets, side)
+    entries = [
+        entry
+        for entry in network.routes(place).entries
+        if entry.hop.kind in ("appliance", "gateway", "vnet") and (not entry.span or common(addresses, (entry.span,)))
+    ]
+    widest = max(entries, key=lambda entry: entry.span.size if entry.span else 0, default=None)
+    return widest.row.resource if widest else None

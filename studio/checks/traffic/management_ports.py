@@ -1,0 +1,199 @@
+"""SSH, RDP and WinRM that are open to the Internet."""
+
+from collections.abc import Iterator
+
+from studio.checks.facts import expander, nsg_rules
+from studio.checks.finding import Finding, Severity
+from studio.checks.registry import also, check
+from studio.checks.traffic.examples import example_at, example_of
+from studio.checks.traffic.places import match_at, once_for_a_rule_set
+from studio.checks.wording import listed
+from studio.design.addresses import parse_ports
+from studio.design.security import PrioritisedRule
+from studio.design.tags import INTERNET
+from studio.engine import Field, Network, PacketSet, Question, space, trace
+from studio.engine import nsg_rules as rules_at
+from studio.engine.azure import PUBLIC
+from studio.engine.model.filters import CompiledRule, RuleList
+from studio.engine.model.topology import Place
+from studio.engine.sets.boxes import addresses_in
+from studio.engine.sets.spans import common
+
+SERVICES = {22: "SSH", 3389: "RDP", 5985: "WinRM", 5986: "WinRM"}
+PORTS = tuple(map(str, SERVICES))
+# More addresses than any one organisation holds: an IPv4 /8, or an IPv6 /16.
+_AT_LARGE = {4: 1 << 24, 6: 1 << 112}
+
+
+@check(
+    "management-port-exposed",
+    Severity.ERROR,
+    remedy="Limit the source to your administrators' addresses, or connect through Azure Bastion or a VPN.",
+    source="Microsoft: Azure best practices for network security",
+)
+def management_port_exposed(network: Network) -> Iterator[Finding]:
+    """The NSG in effect admits SSH, RDP or WinRM from the Internet at large, however that is spelt.
+
+    Scanners find such a port within minutes of its machine getting a public address, and then guess passwords.
+
+    At large means from more addresses than a /8 holds. It is no finding if an earlier rule, an admin rule or the other
+    NSG on the way denies it, or if only a route's widening of VirtualNetwork admits it. It is a warning where the
+    source is AzureCloud, in which anyone can rent an address, and where the NSG is not attached.
+    """
+    design, found = network.design, []
+    for nsg, rules in nsg_rules(design).items():
+        if any(rule.access == "Allow" and _may_open(network, rule) for _, rule in rules):
+            by_rule: dict[str, Finding] = {}
+            for finding in _exposures(network, nsg):
+                by_rule.setdefault(finding.resource, finding)
+            found += by_rule.values()
+    return once_for_a_rule_set(design, found)
+
+
+def _may_open(network: Network, rule: PrioritisedRule) -> bool:
+    """A quick look, which spares compiling most NSGs."""
+    if rule.direction != "Inbound" or rule.protocol not in ("Tcp", "Any"):
+        return False
+    if not any(first <= port <= last for first, last in map(parse_ports, rule.ports) for port in SERVICES):
+        return False
+    meaning = network.vocabulary.meaning(rule.source)
+    return bool(meaning.symbols or common(meaning.spans, PUBLIC))
+
+
+def _exposures(network: Network, nsg: str) -> Iterator[Finding]:
+    design, sets = network.design, space()
+    asked = network.vocabulary.outside(Field.SOURCE) & sets.service(("Tcp",), PORTS)
+    places = network.topology.attachments.get(nsg, [])
+    for place in places:
+        if not (design.nsgs[nsg].existing and design.vnets[place.vnet].existing):
+            rules = network.filters.nsg(nsg, "Inbound", network.routes(place))
+            yield from _admitting(network, rules, "Allow", asked & _let_through(network, nsg, place), place)
+    if not places and not design.nsgs[nsg].existing:
+        custom = network.filters.custom_rules(nsg, "Inbound")
+        compiled = (CompiledRule(f"nsgs/{nsg}/rules/{r.name}", r.access, match_at(network, r, None), r) for r in custom)
+        inside = asked - network.vocabulary.outside(Field.DESTINATION)
+        yield from _admitting(network, RuleList(compiled), "Allow", inside, None)
+
+
+def _let_through(network: Network, nsg: str, place: Place) -> PacketSet:
+    """What is for the machines that this NSG guards here, and is stopped by nothing else."""
+    sets, nics, outlook = space(), network.design.nics, network.routes(place)
+    found = sets.addresses(Field.DESTINATION, place.endpoints) if place.subnet.nsg == nsg else sets.nothing
+    for host in place.hosts:
+        own, addresses = nics[host.nic].nsg if host.nic else None, sets.addresses(Field.DESTINATION, host.spans)
+        if own == nsg != place.subnet.nsg:
+            outer = rules_at(network, place.name, "Inbound")
+            found |= addresses - outer.taken("Deny") if outer else addresses
+        elif own and own != nsg == place.subnet.nsg:
+            found -= addresses & network.filters.nsg(own, "Inbound", outlook).taken("Deny")
+    admin = network.filters.admin(place, "Inbound", outlook)
+    return found - admin.taken("Deny") if admin else found
+
+
+def _admitting(
+    network: Network, rules: RuleList, access: str, packets: PacketSet, place: Place | None
+) -> Iterator[Finding]:
+    known = RuleList(rule for rule in rules.rules if _counts(network, rule))
+    modest = []
+    for rule, share in known.split(packets):
+        if rule and rule.access == access:
+            if _is_tagged(network, rule) or is_at_large(share):
+                yield _finding(network, rule, share, place)
+            else:
+                modest.append((rule, share))
+    if len(modest) > 1 and is_at_large(together := space().union(share for _, share in modest)):
+        yield _finding(network, modest[0][0], together, place, tuple(rule.path for rule, _ in modest[1:]))
+
+
+def _source_tags(network: Network, rule: CompiledRule) -> list[str]:
+    source = getattr(rule.rule, "source", ())
+    return [a.name for a in expander(network.design)(source) if a.kind == "tag" and a.name != INTERNET]
+
+
+def _counts(network: Network, rule: CompiledRule) -> bool:
+    """An allow for VirtualNetwork or for one of Azure's own services does not mean the Internet."""
+    if not rule.rule or rule.rule.unknown:
+        return False
+    return rule.access == "Deny" or all(tag.startswith("AzureCloud") for tag in _source_tags(network, rule))
+
+
+def _is_tagged(network: Network, rule: CompiledRule) -> bool:
+    return bool(_source_tags(network, rule))
+
+
+def is_at_large(packets: PacketSet) -> bool:
+    sources = addresses_in(packets, Field.SOURCE)
+    return any(sum(s.size for s in sources if s.version == version) > most for version, most in _AT_LARGE.items())
+
+
+def _services(packets: PacketSet) -> str:
+    return listed(name for port, name in SERVICES.items() if packets & space().service(("Tcp",), (str(port),)))
+
+
+def _finding(
+    network: Network, rule: CompiledRule, packets: PacketSet, place: Place | None, helpers: tuple[str, ...] = ()
+) -> Finding:
+    is_tagged, services = _is_tagged(network, rule), _services(packets)
+    subject = f"With {listed(path.rpartition('/')[2] for path in helpers)}, it" if helpers else "It"
+    who = "anyone who rents a machine in Azure" if is_tagged else "the Internet at large"
+    where = "" if place else ", wherever its NSG is attached"
+    return Finding(
+        rule.path,
+        f"{subject} admits {services} from {who}{where}.",
+        related=helpers,
+        example=example_at(network, packets, place.vnet, Field.DESTINATION) if place else None,
+        key=services,
+        at_most=Severity.ERROR if place and not is_tagged else Severity.WARNING,
+    )
+
+
+@also("management-port-exposed")
+def opened_past_nsgs(network: Network) -> Iterator[Finding]:
+    """An Always Allow admin rule, a firewall's DNAT rule, and a Basic public IP with no NSG can do the same."""
+    design, sets, topology = network.design, space(), network.topology
+    found: dict[str, Finding] = {}
+    for place in topology.places.values() if design.admin_rules else ():
+        if admin := network.filters.admin(place, "Inbound", network.routes(place)):
+            packets = network.vocabulary.outside(Field.SOURCE) & sets.service(("Tcp",), PORTS)
+            packets &= sets.addresses(Field.DESTINATION, place.endpoints)
+            for finding in _admitting(network, admin, "AlwaysAllow", packets, place):
+                found.setdefault(finding.resource, finding)
+    yield from found.values()
+    for key in design.firewalls:
+        for compiled, rule in network.firewall(key).dnat:
+            arriving = (
+                sets.service(("Tcp",), (str(rule.translated_port),)) if rule.translated_port else compiled.packets
+            )
+            is_wide = is_at_large(compiled.packets & network.vocabulary.outside(Field.SOURCE))
+            if is_wide and _services(arriving) and not rule.translated_address.startswith("fqdn:"):
+                yield from _traced(network, compiled.path, _near(network, key, rule.translated_address), key)
+    if any(resource.sku == "Basic" for resource in (*design.public_ips.values(), *design.load_balancers.values())):
+        for key, nic in design.nics.items():
+            if not nic.nsg and not nic.existing and not topology.places[nic.subnet].subnet.nsg:
+                yield from _traced(network, f"nics/{key}", f"nic:{key}", None)
+
+
+def _near(network: Network, firewall: str, address: str) -> str:
+    """A bare address means the one that the firewall's own estate has."""
+    topology = network.topology
+    estate = topology.component[topology.hosts[f"firewalls/{firewall}"].place.vnet]
+    places = topology.subnet_index.cut(network.vocabulary.meaning((address,)).spans)
+    vnet = next((place.vnet for place in places if topology.component[place.vnet] == estate), None)
+    return f"{vnet}@{address}" if vnet and address[0].isdigit() else address
+
+
+def _traced(network: Network, path: str, target: str, firewall: str | None) -> Iterator[Finding]:
+    services: dict[str, None] = {}
+    example = None
+    for port, name in SERVICES.items():
+        for part in trace(network, Question((INTERNET,), (target,), ("Tcp",), (str(port),))).parts:
+            is_this_way = f"firewalls/{firewall}" in part.via if firewall else not part.via
+            if part.verdict == "allowed" and is_this_way and is_at_large(part.flows.packets):
+                services[name], example = None, example or example_of(part.example)
+    if services:
+        how = (
+            f"It publishes {listed(services)} of {target} to"
+            if firewall
+            else f"No NSG keeps its {listed(services)} from"
+        )
+        yield Finding(path, f"{how} the Internet at large.", example=example, key=listed(services))

@@ -1,0 +1,88 @@
+"""Rules for traffic that never passes their NSG."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from studio.checks.facts import deployed, nsg_rules
+from studio.checks.finding import Finding, Severity
+from studio.checks.registry import check
+from studio.checks.traffic.places import (
+    DIRECTIONS,
+    FAR_SIDE,
+    OWN_SIDE,
+    is_ours,
+    match_at,
+    once_for_a_rule_set,
+    possible_traffic,
+)
+from studio.checks.wording import listed
+from studio.design.security import Rule
+from studio.engine import Network, PacketSet, space
+from studio.engine.model.topology import Place
+from studio.engine.sets.boxes import addresses_in
+from studio.engine.sets.spans import common
+
+
+@check(
+    "rule-misplaced",
+    Severity.WARNING,
+    remedy="Correct the rule's addresses, or delete it. If it is for a cluster's pods, declare that workload.",
+    source="Microsoft: How network security groups filter network traffic",
+)
+def rule_misplaced(network: Network) -> Iterator[Finding]:
+    """No traffic at the places where an NSG is attached can match one of its rules.
+
+    The rule does nothing here, and the NSG that does see its traffic may lack it.
+
+    An inbound rule's destination, and an outbound rule's source, must hold an address of the subnet. Traffic through
+    an appliance, pod ranges and floating IP front ends count too. A rule of a rule set is reported only if it matches
+    nothing in any NSG that includes it.
+    """
+    design, attached = network.design, network.topology.attachments
+    idle, useful = defaultdict(list), set()
+    for nsg in deployed(design.nsgs).keys() & attached.keys():
+        for direction in DIRECTIONS:
+            possible = [(place, possible_traffic(network, nsg, place, direction)) for place in attached[nsg]]
+            for path, rule in nsg_rules(design)[nsg]:
+                if rule.direction != direction or path in useful:
+                    continue
+                if any(_may_match(network, rule, *pair) for pair in possible) or not is_ours(design, nsg, rule):
+                    useful.add(path)
+                else:
+                    idle[path].append((nsg, rule))
+    found = (_finding(network, *pair) for path in idle.keys() - useful for pair in sorted(idle[path]))
+    return once_for_a_rule_set(design, found)
+
+
+def _may_match(network: Network, rule: Rule, place: Place, possible: PacketSet) -> bool:
+    matched, ipv6 = match_at(network, rule, place), space().ipv6
+    if matched & possible:
+        return True
+    # An ASG's members may be deployed elsewhere, and a deny may be ready for the day that IPv6 is turned on.
+    return not matched or (rule.access == "Deny" and matched <= ipv6 and not possible & ipv6)
+
+
+def _finding(network: Network, nsg: str, rule: Rule) -> Finding:
+    places, side = network.topology.attachments[nsg], OWN_SIDE[rule.direction]
+    end, words = ("destination", rule.destination) if rule.direction == "Inbound" else ("source", rule.source)
+    matched = match_at(network, rule, places[0])
+    spans = addresses_in(matched, side)
+    message = (
+        f"It is an {rule.direction.lower()} rule whose {end} is {listed(words)}, "
+        f"but its NSG judges only traffic {'to' if end == 'destination' else 'from'} {listed(p.name for p in places)}."
+    )
+    component = network.topology.component
+    homes = [p for p in network.topology.subnet_index.cut(spans) if component[p.vnet] == component[places[0].vnet]]
+    others = sorted({place.subnet.nsg for place in homes if place.subnet.nsg} - {nsg})
+    advice = ""
+    if any(common(spans, (front.public.span,)) and front.kind != "nat" for front in network.fronts.all) and not any(
+        span.size > 256 for span in spans
+    ):
+        advice = "Write the private address: an NSG sees a public IP only with a load balancer's floating IP."
+    elif others:
+        advice = f"Move it to {listed(others, joined_by='or')}, where that traffic passes."
+    elif homes:
+        advice = f"Put it in an NSG on {listed((place.name for place in homes), joined_by='or')}."
+    elif any(matched & space().addresses(FAR_SIDE[rule.direction], place.spans) for place in places):
+        advice = "See whether its direction, or its source and destination, are the wrong way round."
+    return Finding(f"nsgs/{nsg}/rules/{rule.name}", message, advice=advice, related=tuple(f"nsgs/{n}" for n in others))

@@ -1,0 +1,217 @@
+"""Where routes lead, whether or not a rule lets anything use them yet."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from studio.checks import special_subnets as special
+from studio.checks.facts import ownership, shared
+from studio.checks.finding import Finding, Fix, Severity
+from studio.checks.refusals.routes import ROUTING
+from studio.checks.registry import check
+from studio.checks.traffic.examples import example_at, example_of
+from studio.checks.traffic.outcomes import dropped
+from studio.checks.wording import counted, listed
+from studio.design import resource_at
+from studio.design.networks import Route
+from studio.engine import Field, Network, PacketSet, Part, space
+from studio.engine.answers.runs import EVERYTHING
+from studio.engine.forwarding.routing import route as route_from
+from studio.engine.forwarding.walk import Journey, Sender, Stage, Walk
+from studio.engine.model.routes import Hop, Routes
+from studio.engine.model.topology import SITE, Place
+from studio.engine.sets.spans import EVERY_IPV4
+
+
+class _FirstHop(NamedTuple):
+    place: Place  # It stands for every subnet with the same routes.
+    walk: Walk
+
+
+@shared
+def _first_hops(network: Network) -> list[_FirstHop]:
+    """Every packet, taken one step from each subnet that has a route table."""
+    design = network.design
+    found: dict[Routes, Place] = {}
+    for place in network.topology.places.values():
+        table = design.route_tables.get(place.subnet.route_table or "")
+        if table and not (table.existing and design.vnets[place.vnet].existing):
+            found.setdefault(network.routes(place), place)
+    hops = [_FirstHop(place, Walk(network, EVERYTHING, network.layers)) for place in found.values()]
+    for place, walk in hops:
+        route_from(walk, Sender(place), Journey(), space().addresses(Field.SOURCE, place.usable))
+    return hops
+
+
+@shared
+def _stated_routes(network: Network) -> dict[str, Route]:
+    """Less those that a controller or a service writes, and those that were not read."""
+    return {
+        f"route_tables/{key}/routes/{route.name}": route
+        for key, table in network.design.route_tables.items()
+        for route in table.routes
+        if not route.unknown and not ownership(network.design).of_route(key, route)
+    }
+
+
+@check(
+    "next-hop-unreachable",
+    Severity.ERROR,
+    remedy="Name an appliance in the subnet's VNet or in one that is directly peered with it.",
+    source=ROUTING,
+)
+def next_hop_unreachable(network: Network) -> Iterator[Finding]:
+    """A route's next hop is not in the VNet or a peer, or is a gateway that routes cannot name.
+
+    Azure accepts the route, and drops its traffic without a log.
+
+    A route to VirtualNetworkGateway needs a VPN gateway, with no ExpressRoute gateway beside it. An address at which
+    the design describes nothing is a warning, and traces through it are unknown.
+    """
+    routes = _stated_routes(network)
+    faults: dict[tuple[str, str | None], dict[str, list[tuple[Place, PacketSet]]]] = defaultdict(dict)
+    for place, walk in _first_hops(network):
+        for outcome, shares in walk.outcomes.items():
+            path = outcome.decided_by or ""
+            if path in routes and (outcome.verdict == "unknown" or outcome.reason == "next-hop-unreachable"):
+                # One description cures every route to an address, but a wrong address is mended table by table.
+                table = "" if outcome.verdict == "unknown" else path.split("/")[1]
+                faults[table, routes[path].next_hop_ip].setdefault(path, []).append((place, shares[0]))
+    for (table, address), users in faults.items():
+        path, *others = sorted(users)
+        (place, packets), vnets = users[path][0], listed(place.vnet for place, _ in users[path])
+        more = f" {counted(len(others), 'more route has', 'more routes have')} the same next hop." if others else ""
+        if not table:
+            yield Finding(
+                path,
+                f"The design does not say what stands at {address}, so traffic through it cannot be judged.{more}",
+                advice="Describe the firewall, the NIC or the load balancer that has this address.",
+                related=tuple(others),
+                at_most=Severity.WARNING,
+            )
+            continue
+        fault = f"{address} cannot be a next hop in {vnets}" if address else f"No usable VPN gateway serves {vnets}"
+        yield Finding(
+            path,
+            f"{fault}, so traffic for {routes[path].prefix} is lost.{more}",
+            advice="" if address else "Add a VPN gateway or use a peer's. ExpressRoute takes traffic only by BGP.",
+            related=tuple(others),
+            example=example_at(network, packets, place.vnet, Field.SOURCE),
+        )
+
+
+@check(
+    "ip-forwarding-off",
+    Severity.ERROR,
+    remedy="Set `ip_forwarding: true` on it, and turn forwarding on in its operating system.",
+    source=ROUTING,
+)
+def ip_forwarding_off(network: Network) -> Iterator[Finding]:
+    """A route leads to a NIC or an appliance that has IP forwarding off.
+
+    Azure drops every packet that is not addressed to the NIC itself, without a log.
+    """
+    design = network.design
+    examples = {str(part.decided_by): example_of(part.example) for part in dropped(network, "ip-forwarding")}
+    for place, walk in _first_hops(network):
+        for (stage, host, _), shares in walk.waiting.items():
+            if stage is Stage.RELAY and host.kind != "frontend" and host.path not in examples:
+                holder = resource_at(design, host.path)
+                if not holder.ip_forwarding and getattr(holder, "kind", "") != "AzureFirewall":
+                    examples[host.path] = example_at(network, shares[0], place.vnet, Field.SOURCE)
+    for path, example in examples.items():
+        holder = resource_at(design, path)
+        if not holder.unknown:
+            fix = None if holder.existing else Fix("Turn IP forwarding on", {f"{path}/ip_forwarding": True})
+            yield Finding(
+                path, "Routes send it others' traffic, but its IP forwarding is off.", example=example, fix=fix
+            )
+
+
+@check(
+    "routing-loop",
+    Severity.ERROR,
+    remedy="Give the appliance's subnet a route table of its own, which sends this traffic onward.",
+    source=ROUTING,
+)
+def routing_loop(network: Network) -> Iterator[Finding]:
+    """Traffic returns to a hop that it has passed, as when a firewall's subnet routes to that firewall.
+
+    It circles until it expires, and no log shows a denial.
+    """
+    found: dict[str, Finding] = {}
+    circles: dict[frozenset[str], dict[str, Part]] = defaultdict(dict)
+    for part in dropped(network, "loop"):
+        circles[frozenset(part.via)].setdefault(part.decided_by or part.via[-1], part)
+    for parts in circles.values():
+        path, *others = sorted(parts)
+        via = parts[path].via
+        message = (
+            f"It sends traffic back to where it has been, to circle through {listed(p.split('/')[1] for p in via)}."
+        )
+        found.setdefault(path, Finding(path, message, related=(*others, *via), example=example_of(parts[path].example)))
+    for host in network.topology.hosts.values():
+        for entry in network.routes(host.place).entries if host.kind == "firewall" else ():
+            is_used = entry.row.state == "Active" and entry.span not in host.spans
+            if is_used and entry.hop.address in host.spans and entry.hop.resource in _stated_routes(network):
+                message = f"It is on the subnet of {host.key}, and sends what {host.key} forwards back to it."
+                found.setdefault(entry.hop.resource, Finding(entry.hop.resource, message, related=(host.path,)))
+    yield from found.values()
+
+
+@check(
+    "firewall-bypass",
+    Severity.WARNING,
+    remedy="Delete the route, or waive this if that traffic is meant to go uninspected.",
+    source=ROUTING,
+)
+def firewall_bypass(network: Network) -> Iterator[Finding]:
+    """A subnet's default route names a firewall, but routes from a gateway or for a service tag go around it.
+
+    A longer prefix beats the default route, so the firewall neither filters nor logs that traffic.
+
+    A route that a service needs, or writes for itself, is spared.
+    """
+    found: dict[str, Finding] = {}
+    for place, _ in _first_hops(network):
+        for finding in _bypasses(network, place):
+            found.setdefault(finding.resource, finding)
+    yield from found.values()
+
+
+def _bypasses(network: Network, place: Place) -> Iterator[Finding]:
+    routes, table = network.routes(place), f"route_tables/{place.subnet.route_table}"
+    default = next((e.hop for e in routes.entries if e.span == EVERY_IPV4 and e.row.source == "User"), None)
+    if not default or default.kind != "appliance" or not place.senders:
+        return
+    shares = routes.partition(Field.DESTINATION).split(space().addresses(Field.SOURCE, place.senders))
+    around = {
+        str(hop.resource): packets for hop, packets in shares if hop and _goes_around(network, place, hop, default)
+    }
+    if sites := tuple(path for path in around if path.startswith(SITE)):
+        yield Finding(
+            table,
+            f"Its default route leads to {default.address}, but the gateway's routes to {listed(sites)} go around it.",
+            advice="Set `bgp_propagation: false`, and route these subnets through the firewall from GatewaySubnet.",
+            related=sites,
+            example=example_at(network, around[sites[0]], place.vnet, Field.SOURCE),
+            fix=Fix("Turn route propagation off", {f"{table}/bgp_propagation": False}),
+        )
+    for path in around.keys() - sites:
+        yield Finding(
+            path,
+            f"It takes traffic for {_stated_routes(network)[path].prefix} around the firewall at {default.address}.",
+            related=(str(default.resource),),
+            example=example_at(network, around[path], place.vnet, Field.SOURCE),
+        )
+
+
+def _goes_around(network: Network, place: Place, hop: Hop, default: Hop) -> bool:
+    if str(hop.resource).startswith(SITE):
+        return hop.kind != "unknown" and hop.address != default.address
+    route = _stated_routes(network).get(hop.resource or "")
+    if not route or "/" in route.prefix or hop.kind not in ("internet", "gateway"):
+        return False
+    users = (name for name, role in special.roles(network.design).items() if role is special.API_MANAGEMENT)
+    tables = {network.topology.places[name].subnet.route_table for name in users}
+    return not (route.prefix.startswith("ApiManagement") and place.subnet.route_table in tables)

@@ -1,0 +1,23 @@
+"""What becomes of every connection that no rule denies, worked out once for the checks that need it."""
+
+from collections.abc import Iterator
+
+from studio.checks.facts import shared
+from studio.engine import Field, Network, PacketSet, Part, survey
+from studio.engine.model.topology import Place
+from studio.engine.sets.boxes import addresses_in
+
+
+@shared
+def outcomes(network: Network) -> list[Part]:
+    return survey(network)
+
+
+def dropped(network: Network, *reasons: str) -> list[Part]:
+    return [part for part in outcomes(network) if part.verdict == "dropped" and part.reason in reasons]
+
+
+def places_in(network: Network, packets: PacketSet, side: Field, layer: int) -> Iterator[Place]:
+    """The subnets that one end of these packets is in."""
+    places = network.topology.subnet_index.cut(addresses_in(packets, side))
+    return (place for place in places if network.layers.of(place.vnet) == layer)

@@ -1,0 +1,207 @@
+"""Connections that the rules allow, and that are lost on the way there or back."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from studio.checks.finding import Finding, Fix, Severity
+from studio.checks.refusals.peerings import PEERING
+from studio.checks.refusals.routes import ROUTING
+from studio.checks.registry import check
+from studio.checks.traffic.examples import example_in, example_of
+from studio.checks.traffic.outcomes import dropped, outcomes, places_in
+from studio.checks.wording import listed
+from studio.design import resource_at
+from studio.engine import Field, Network, PacketSet, Part, space
+from studio.engine.model.topology import SITE, Place
+from studio.engine.sets.boxes import addresses_in
+from studio.engine.sets.spans import common
+
+
+class _Lost(NamedTuple):
+    end: str  # The subnet or site whose half of the connection misses the firewall.
+    packets: PacketSet
+    layers: tuple[int, int]
+
+
+@check(
+    "asymmetric-route",
+    Severity.ERROR,
+    remedy="Route both directions through the firewall, or neither.",
+    source=f"{ROUTING}; Microsoft: Integrate Azure Firewall with Azure Standard Load Balancer",
+)
+def asymmetric_route(network: Network) -> Iterator[Finding]:
+    """The rules allow a connection whose request and reply do not cross the same firewalls.
+
+    A firewall that sees half a connection drops it, so it times out though every rule says yes.
+
+    It is reported at the route table that misses the firewall, or at the VNet if its subnets have none. A public IP
+    behind a default route is the same fault: requests come in directly, and replies follow the route.
+    """
+    causes: dict[tuple[str, str], list[_Lost]] = defaultdict(list)
+    entrances: dict[str, Finding] = {}
+    for part in dropped(network, "asymmetric", "no-return-route"):
+        for layers, packets in part.flows.sets.items():
+            direct = packets & network.vocabulary.outside(Field.SOURCE) if not part.via else space().nothing
+            for finding in _behind_a_route(network, part, direct, layers):
+                entrances.setdefault(finding.resource, finding)
+            if part.reason == "asymmetric":
+                for path, lost in _ends_at_fault(network, part, packets - direct, layers):
+                    causes[path, str(part.decided_by)].append(lost)
+    yield from entrances.values()
+    for (path, firewall), losses in causes.items():
+        name, ends = firewall.partition("/")[2], listed(lost.end for lost in losses)
+        yield Finding(
+            path,
+            f"Traffic from {ends} goes around {name}, while traffic the other way goes through it.",
+            advice=f"Route it through {name} here, with a prefix at least as long as the route that it follows now.",
+            related=(firewall,),
+            example=example_in(network, losses[0].packets, losses[0].layers),
+            key=f"{firewall} {sorted({lost.end for lost in losses})}",
+        )
+
+
+def _ends_at_fault(
+    network: Network, part: Part, packets: PacketSet, layers: tuple[int, int]
+) -> Iterator[tuple[str, _Lost]]:
+    """If the request crossed the firewall it is the receiver's routes that miss it, and otherwise the sender's."""
+    topology, sets = network.topology, space()
+    side, layer = (Field.DESTINATION, layers[1]) if part.decided_by in part.via else (Field.SOURCE, layers[0])
+    ends = [(place.name, place, place.spans) for place in places_in(network, packets, side, layer)]
+    for realm in network.layers.index(layer).cut(addresses_in(packets, side)):
+        if realm.startswith(SITE):
+            site = realm.removeprefix(SITE)
+            hub = network.design.gateways[network.design.sites[site].gateway].vnet
+            ends.append((site, topology.gateway_place(hub), topology.realms[realm]))
+    for name, place, spans in ends:
+        yield _routes_of(place), _Lost(name, packets & sets.addresses(side, spans), layers)
+    if packets and not ends:
+        yield str(part.decided_by), _Lost("behind a public address", packets, layers)
+
+
+def _routes_of(place: Place) -> str:
+    return f"route_tables/{place.subnet.route_table}" if place.subnet.route_table else f"vnets/{place.vnet}"
+
+
+def _behind_a_route(network: Network, part: Part, packets: PacketSet, layers: tuple[int, int]) -> Iterator[Finding]:
+    is_fenced = (
+        part.reason == "no-return-route"
+        and getattr(resource_at(network.design, part.decided_by or ""), "next_hop", "") == "None"
+    )
+    for front, share in network.own_addresses().split(packets) if packets and not is_fenced else ():
+        if front:
+            through = f"to {str(part.decided_by).partition('/')[2]}" if part.reason == "asymmetric" else "elsewhere"
+            yield Finding(
+                front.path,
+                f"The Internet reaches its public IP directly, but its subnet's routes send the replies {through}.",
+                advice="Publish it through the firewall with a DNAT rule, or route its clients' addresses to Internet.",
+                related=tuple(filter(None, [part.decided_by])),
+                example=example_in(network, share, layers),
+            )
+
+
+@check(
+    "no-snat",
+    Severity.ERROR,
+    remedy="Give it a public IP, or give its subnet a NAT gateway.",
+    source=f"{ROUTING}; Microsoft: Azure Firewall SNAT private IP address ranges",
+)
+def no_snat(network: Network) -> Iterator[Finding]:
+    """Internet traffic is routed to an appliance that has no public address to translate it to.
+
+    The appliance's log shows the traffic as allowed, and no reply ever comes.
+
+    A NIC that forwards is taken for a plain router, which translates nothing. If it has a way out, that is a warning.
+    """
+    design = network.design
+    for part in dropped(network, "no-outbound"):
+        host = network.topology.hosts.get(part.via[-1]) if part.via else None
+        # A NAT gateway carries no other protocols, and that is no fault of the appliance.
+        lost = part.flows & space().service(("Tcp", "Udp"))
+        if not host or not lost or resource_at(design, host.path).unknown:
+            continue
+        subnet, (layers, packets) = host.place.subnet, next(iter(lost.sets.items()))
+        fault, advice, at_most = "has no public address to translate it to", "", Severity.ERROR
+        if host.kind == "nic" and (
+            subnet.nat_gateway or subnet.default_outbound_access or network.fronts.of_nic(host.key)
+        ):
+            fault, at_most = "is described as a plain router, which does not translate it", Severity.WARNING
+            advice = "If it does translate, describe it under `firewalls` with `kind: Appliance`."
+        elif host.kind == "firewall" and packets & network.firewall(host.key).untranslated:
+            fault, advice = "leaves it untranslated, as its `no_snat` says", "Take public addresses out of `no_snat`."
+        yield Finding(
+            host.path,
+            f"Internet traffic is routed to {host.key}, which {fault}.",
+            advice=advice,
+            example=example_in(network, packets, layers),
+            at_most=at_most,
+        )
+
+
+@check(
+    "forwarded-traffic-refused",
+    Severity.WARNING,
+    remedy="Set `allow_forwarded_traffic: true` on this half of the peering.",
+    source=PEERING,
+)
+def forwarded_traffic_refused(network: Network) -> Iterator[Finding]:
+    """The rules allow a connection through an appliance, but a peering does not accept forwarded traffic.
+
+    The request or its reply is dropped at the peering, without a log.
+    """
+    for part in {part.decided_by: part for part in dropped(network, "peering")}.values():
+        path = str(part.decided_by)
+        link, is_relayed = resource_at(network.design, path), any(not hop.startswith("gateways/") for hop in part.via)
+        if link and is_relayed and not link.allow_forwarded_traffic:
+            _, vnet, _, hub = path.split("/")
+            fix = Fix("Accept forwarded traffic", {f"{path}/allow_forwarded_traffic": True})
+            yield Finding(
+                path,
+                f"{vnet} drops the traffic that an appliance in {hub} forwards to it.",
+                related=part.via,
+                example=example_of(part.example),
+                fix=None if network.design.vnets[vnet].existing else fix,
+            )
+
+
+@check(
+    "endpoint-without-snat",
+    Severity.WARNING,
+    remedy="Allow it with an application rule, which always translates, or take the endpoint out of `no_snat`.",
+    source="Microsoft: Azure Firewall scenarios to inspect traffic destined to a private endpoint",
+)
+def endpoint_without_snat(network: Network) -> Iterator[Finding]:
+    """A firewall passes traffic to a private endpoint without translating its source.
+
+    Some endpoints reply straight to the client, whatever their subnet's routes say, and the connection then fails.
+
+    A rule for a range wider than the endpoint's subnet is spared: it may not be meant for the endpoint.
+    """
+    sets = space()
+    found: dict[str, dict[str, tuple[PacketSet, tuple[int, int]]]] = defaultdict(dict)
+    endpoints = [host for host in network.topology.hosts.values() if host.kind == "endpoint"]
+    for part in outcomes(network) if endpoints else ():
+        firewalls = [network.firewall(hop.partition("/")[2]) for hop in part.via if hop.startswith("firewalls/")]
+        if part.verdict != "allowed" or not firewalls:
+            continue
+        kept = part.flows
+        for firewall in firewalls:
+            kept &= firewall.untranslated & firewall.network.taken("Allow")
+        for layers, packets in kept.sets.items():
+            reached = addresses_in(packets, Field.DESTINATION)
+            for host in endpoints:
+                if network.layers.of(host.place.vnet) == layers[1] and common(reached, host.spans):
+                    share = packets & sets.addresses(Field.DESTINATION, host.spans)
+                    for rule, allowed in firewalls[-1].network.split(share):
+                        if rule and not _covers_more(rule.packets, host.place):
+                            found[rule.path].setdefault(host.path, (allowed, layers))
+    for path, shares in found.items():
+        message = f"It passes traffic to {listed(shares)} with the client's own address as its source."
+        yield Finding(path, message, related=tuple(shares), example=example_in(network, *next(iter(shares.values()))))
+
+
+def _covers_more(packets: PacketSet, place: Place) -> bool:
+    """Whether a rule's destinations go beyond the endpoints' own subnet."""
+    return bool(packets - space().addresses(Field.DESTINATION, place.spans)) and bool(
+        packets & space().addresses(Field.DESTINATION, place.senders)
+    )

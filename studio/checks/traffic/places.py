@@ -1,0 +1,138 @@
+"""What an NSG can meet where it is attached."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from studio.checks import special_subnets as special
+from studio.checks.facts import expander, ownership, shared
+from studio.checks.finding import Finding
+from studio.design import Design
+from studio.design.addresses import parse_span
+from studio.design.fields import DirectionName
+from studio.design.paths import written_at
+from studio.design.security import Rule
+from studio.engine import Field, Network, PacketSet, space
+from studio.engine.model.topology import Place
+from studio.engine.sets.spans import Spans, merged, spans_of
+from studio.workloads import has_workloads
+
+DIRECTIONS: tuple[DirectionName, ...] = ("Inbound", "Outbound")
+OWN_SIDE = {"Inbound": Field.DESTINATION, "Outbound": Field.SOURCE}
+FAR_SIDE = {"Inbound": Field.SOURCE, "Outbound": Field.DESTINATION}
+
+
+def names(design: Design, side: tuple[str, ...], tag: str) -> bool:
+    """Whether one side of a rule names the tag, by itself or through a group."""
+    return any(address.kind == "tag" and address.name == tag for address in expander(design)(side))
+
+
+def is_ours(design: Design, nsg: str, rule: Rule) -> bool:
+    return not design.nsgs[nsg].existing and not ownership(design).of_rule(nsg, rule)
+
+
+def match_at(network: Network, rule: Rule, place: Place | None) -> PacketSet:
+    return network.filters.match(rule, network.routes(place) if place else None)
+
+
+def once_for_a_rule_set(design: Design, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Where NSGs have the same finding at a rule that they all include, it is reported in the rule set."""
+    alike = defaultdict(list)
+    for finding in findings:
+        is_included = any(design.nsgs[finding.resource.split("/")[1]].rule_sets)
+        paths = (finding.resource, *(path for path in finding.related if "/rules/" in path))
+        written = tuple(written_at(design, path) for path in paths) if is_included else paths
+        alike[written, finding.key, finding.at_most].append(finding)
+    for ((path, *related), *_), (first, *others) in alike.items():
+        nsgs = ("/".join(finding.resource.split("/")[:2]) for finding in (first, *others))
+        yield replace(first, resource=path, related=(*related, *nsgs)) if others else first
+
+
+@shared
+def asked(network: Network) -> Mapping[tuple[str, str], PacketSet]:
+    """By NSG and direction, what workloads' profiles need it to allow."""
+    if not has_workloads(network.design):
+        return {}
+    from studio.workloads import asked_of_nsgs
+
+    found = defaultdict(list)
+    for nsg, needs in asked_of_nsgs(network.design).items():
+        for place in network.topology.attachments.get(nsg, ()):
+            for need in needs:
+                found[nsg, need.direction] += [match_at(network, rule, place) for rule in need.as_rules()]
+    return {key: space().union(sets) for key, sets in found.items()}
+
+
+def asked_of(network: Network, nsg: str, direction: str) -> PacketSet:
+    return asked(network).get((nsg, direction), space().nothing)
+
+
+@shared
+def cluster_subnets(design: Design) -> Mapping[str, Spans]:
+    """The subnets of clusters, with the pod ranges that their NSGs may see."""
+    if not design.workloads:
+        return {}
+    from studio.workloads import instances, pod_ranges
+
+    nodes = (subnet for instance in instances(design).values() for subnet in instance.node_subnets)
+    return dict.fromkeys(nodes, ()) | {name: spans_of(ranges) for name, ranges in pod_ranges(design).items()}
+
+
+@shared
+def _relaying(network: Network) -> set[Place]:
+    """The subnets through which others' traffic may pass."""
+    design, topology = network.design, network.topology
+    hops = [site.next_hop_ip for site in design.sites.values()]
+    for key, table in design.route_tables.items():
+        hops += [route.next_hop_ip for route in table.routes if not ownership(design).of_route(key, route)]
+    found = set(topology.subnet_index.cut(map(parse_span, filter(None, set(hops)))))
+    for host in topology.hosts.values():
+        nic = design.nics[host.key] if host.kind == "nic" else None
+        if host.kind == "firewall" or (nic and (nic.ip_forwarding or nic.unknown)):
+            found.add(host.place)
+    for place in topology.places.values():
+        for key, _, _ in network.fronts.pools_in(place):
+            if any(frontend.ip in hops for frontend in design.load_balancers[key].frontends.values() if frontend.ip):
+                found.add(place)
+    return found
+
+
+def possible_traffic(network: Network, nsg: str, place: Place, direction: DirectionName) -> PacketSet:
+    """All that the NSG may have to judge there. In doubt, traffic is taken to be possible."""
+    design, sets, side = network.design, space(), OWN_SIDE[direction]
+    if place in _relaying(network) or place.subnet.unknown or design.vnets[place.vnet].unknown:
+        return sets.everything
+    clusters = cluster_subnets(design)
+    found = sets.addresses(side, merged([*place.spans, *clusters.get(place.name, ())]))
+    if place.subnet.delegations or (place.name not in clusters and nsg in _written_by_others(design)):
+        # A service that the design does not describe may have pod ranges and front ends of its own.
+        found |= ~sets.addresses(side, _every_realm(network))
+    if direction == "Inbound":
+        if place.name in clusters or special.roles(design).get(place.name) is special.APPLICATION_GATEWAY:
+            found |= network.vocabulary.outside(side)
+        for key, pool, _ in network.fronts.pools_in(place):
+            found |= sets.addresses(side, floating_frontends(network, key, pool))
+    return found | asked_of(network, nsg, direction)
+
+
+def floating_frontends(network: Network, key: str, pool: str) -> Spans:
+    """The front ends to which packets are still addressed when they reach the pool."""
+    balancer = network.design.load_balancers[key]
+    rules = [rule for rule in (*balancer.rules, *balancer.nat_rules) if rule.floating_ip and rule.pool in (pool, None)]
+    spans = []
+    for frontend in (balancer.frontends[rule.frontend] for rule in rules):
+        public = network.design.public_ips.get(frontend.public_ip or "")
+        if public and not public.address:
+            spans += network.topology.outside
+        spans.append(network.fronts.public(frontend.public_ip or frontend.ip or "").span)
+    return merged(spans)
+
+
+@shared
+def _written_by_others(design: Design) -> set[str]:
+    return {key for key in design.nsgs if ownership(design).nsg_writers(key)}
+
+
+@shared
+def _every_realm(network: Network) -> Spans:
+    return merged(span for spans in network.topology.realms.values() for span in spans)

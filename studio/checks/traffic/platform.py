@@ -1,0 +1,173 @@
+"""Rules about Azure's own addresses: health probes, DNS and instance metadata."""
+
+from collections.abc import Iterator
+
+from studio.checks.facts import deployed, nsg_rules
+from studio.checks.finding import Finding, Fix, Severity
+from studio.checks.registry import check
+from studio.checks.traffic.examples import example_at
+from studio.checks.traffic.places import (
+    asked_of,
+    cluster_subnets,
+    floating_frontends,
+    is_ours,
+    match_at,
+    names,
+    once_for_a_rule_set,
+)
+from studio.checks.wording import listed
+from studio.design.security import Rule
+from studio.design.tags import PLATFORM_DNS, PLATFORM_IMDS
+from studio.engine import Field, Network, PacketSet, space
+from studio.engine.azure import PLATFORM_ADDRESSES, PROBE_ADDRESSES
+from studio.engine.forwarding.filtering import platform_services
+from studio.engine.model.topology import Place
+from studio.engine.sets.spans import Spans, merged, without
+
+HOST_ADDRESS = "Microsoft: What is IP address 168.63.129.16?"
+NODE_PORTS = "30000-32767"
+WEB_PORTS = ("80", "443")
+_SERVICES = {PLATFORM_DNS: "Azure's DNS", PLATFORM_IMDS: "instance metadata"}
+_LOSSES = {PLATFORM_DNS: "names resolve only through your own servers", PLATFORM_IMDS: "managed identity stops"}
+
+
+def _rules_for(network: Network, direction: str, addresses: Spans) -> Iterator[tuple[str, Rule]]:
+    """Our rules whose far end is nothing but some of these addresses."""
+    design = network.design
+    for nsg in deployed(design.nsgs):
+        for rule in (rule for _, rule in nsg_rules(design)[nsg] if rule.direction == direction and not rule.unknown):
+            spans, symbols, _ = network.vocabulary.meaning(rule.source if direction == "Inbound" else rule.destination)
+            is_within = 0 < len(spans) <= len(addresses) and not symbols and not without(spans, addresses)
+            if is_within and is_ours(design, nsg, rule):
+                yield nsg, rule
+
+
+def _deletion(network: Network, nsg: str, rule: Rule, *, safe: bool = False) -> Fix | None:
+    is_own = rule in network.design.nsgs[nsg].rules
+    return Fix(f"Delete {rule.name}", {f"nsgs/{nsg}/rules/{rule.name}": None}, safe) if is_own else None
+
+
+@check(
+    "probe-tag-misused",
+    Severity.WARNING,
+    remedy="Allow AzureLoadBalancer only the probes' ports, and allow clients by their own addresses.",
+    source=f"{HOST_ADDRESS}; Microsoft: Azure Load Balancer health probes",
+)
+def probe_tag_misused(network: Network) -> Iterator[Finding]:
+    """AzureLoadBalancer is allowed the whole NodePort range, or is the only way in to a port that clients use.
+
+    The tag covers only health probes. A client's traffic keeps its own source address, so the back end looks healthy
+    while every client times out.
+
+    Clients use the back-end ports of the design's load balancers. Where it describes none, they use 80 and 443.
+    """
+    found = []
+    for nsg, rule in _rules_for(network, "Inbound", PROBE_ADDRESSES):
+        places = network.topology.attachments.get(nsg, ()) if rule.access == "Allow" else ()
+        faults = (fault for place in places for fault in _probe_faults(network, nsg, rule, place))
+        if fault := next(faults, None):
+            found.append(fault)
+    return once_for_a_rule_set(network.design, found)
+
+
+def _probe_faults(network: Network, nsg: str, rule: Rule, place: Place) -> Iterator[Finding]:
+    sets, path = space(), f"nsgs/{nsg}/rules/{rule.name}"
+    own, ports = sets.addresses(Field.DESTINATION, place.endpoints), sets.service((rule.protocol,), rule.ports)
+    unasked = match_at(network, rule, place) & sets.protocols(("Tcp",)) - asked_of(network, nsg, "Inbound")
+    # Every port is what the default rule gives probes, and it is often restated ahead of a deny for all.
+    is_restated = sets.service(("Tcp",), ("1-65535",)) <= ports
+    node_ports = sets.service(("Tcp",), (NODE_PORTS,))
+    is_cluster = place.name in cluster_subnets(network.design)
+    if node_ports <= ports and unasked & own & node_ports - sets.ipv6 and (is_cluster or not is_restated):
+        yield Finding(path, f"It allows the probes' tag every NodePort, {NODE_PORTS}, which admits no client.")
+    denied = network.filters.nsg(nsg, "Inbound", network.routes(place)).taken("Deny")
+    for label, served, clients in () if is_restated else _client_ports(network, place):
+        if (probed := unasked & served) and not served & clients - denied:
+            shown = probed.for_some(sets.hidden(Field.SOURCE)) & clients
+            example = example_at(
+                network, shown & network.vocabulary.outside(Field.SOURCE) or shown, place.vnet, Field.DESTINATION
+            )
+            message = f"It is the only way in to {label}, and admits probes but no client."
+            yield Finding(path, message, example=example, key="clients")
+
+
+def _client_ports(network: Network, place: Place) -> Iterator[tuple[str, PacketSet, PacketSet]]:
+    """What to call each, its packets as the NSG sees them, and the packets of those who may be its clients."""
+    sets, pools = space(), network.fronts.pools_in(place)
+    anyone, public = ~sets.addresses(Field.SOURCE, PROBE_ADDRESSES), network.vocabulary.outside(Field.SOURCE)
+    for key, pool, members in pools:
+        balancer = network.design.load_balancers[key]
+        addresses = sets.addresses(Field.DESTINATION, merged([*members, *floating_frontends(network, key, pool)]))
+        for rule in balancer.rules:
+            if rule.pool == pool and (port := rule.backend_port or rule.port):
+                is_public = balancer.frontends[rule.frontend].public_ip
+                served = addresses & sets.service((rule.protocol,), (str(port),))
+                yield (
+                    f"port {port} behind {key}",
+                    served,
+                    public if is_public else anyone,
+                )
+    if not pools and place.name not in cluster_subnets(network.design):
+        yield (
+            "the web ports",
+            sets.addresses(Field.DESTINATION, place.endpoints) & sets.service(("Tcp",), WEB_PORTS),
+            anyone,
+        )
+
+
+@check(
+    "platform-rule-needless",
+    Severity.INFO,
+    remedy="Delete the rule.",
+    source=f"{HOST_ADDRESS}; Microsoft: Network security groups, on platform considerations",
+)
+def platform_rule_needless(network: Network) -> Iterator[Finding]:
+    """A rule allows Azure's DNS or instance metadata, which no ordinary deny blocks.
+
+    It changes nothing, and suggests that a deny for all would stop that traffic.
+    """
+    design, services, found = network.design, platform_services(space()), []
+    for nsg, rule in _rules_for(network, "Outbound", PLATFORM_ADDRESSES):
+        matched = match_at(network, rule, None)
+        tags = [tag for tag in _SERVICES if matched & services[tag]]
+        denies = (other for _, other in nsg_rules(design)[nsg] if other.access == "Deny")
+        if rule.access == "Deny" or not tags or matched & asked_of(network, nsg, "Outbound"):
+            continue
+        if not any(names(design, other.destination, tag) for other in denies for tag in tags):
+            message = f"It allows {listed(_SERVICES[tag] for tag in tags)}, which no rule of its NSG could stop."
+            found.append(
+                Finding(f"nsgs/{nsg}/rules/{rule.name}", message, fix=_deletion(network, nsg, rule, safe=True))
+            )
+    return once_for_a_rule_set(design, found)
+
+
+@check(
+    "platform-endpoint-denied",
+    Severity.WARNING,
+    remedy="Delete the rule, or waive this if the machines are meant to do without.",
+    source="Microsoft: Azure service tags overview",
+)
+def platform_endpoint_denied(network: Network) -> Iterator[Finding]:
+    """A deny names AzurePlatformDNS or AzurePlatformIMDS.
+
+    Unlike a deny for all, it does stop that traffic, and with it name resolution or managed identity.
+    """
+    design, sets, found = network.design, space(), []
+    for nsg, rule in _rules_for(network, "Outbound", PLATFORM_ADDRESSES):
+        place = next(iter(network.topology.attachments.get(nsg, ())), None)
+        for tag in (tag for tag in _SERVICES if rule.access == "Deny" and names(design, rule.destination, tag)):
+            stopped = match_at(network, rule, place) & platform_services(sets)[tag]
+            for other in network.filters.custom_rules(nsg, "Outbound"):
+                if other.priority < rule.priority and names(design, other.destination, tag):
+                    stopped -= match_at(network, other, place)
+            if stopped:
+                own = stopped & sets.addresses(Field.SOURCE, place.senders) if place else None
+                finding = Finding(
+                    f"nsgs/{nsg}/rules/{rule.name}",
+                    f"It denies {_SERVICES[tag]}, so {_LOSSES[tag]}.",
+                    example=example_at(network, own, place.vnet, Field.SOURCE) if place and own else None,
+                    fix=_deletion(network, nsg, rule),
+                    key=tag,
+                )
+                found.append(finding)
+    return once_for_a_rule_set(design, found)
