@@ -43,8 +43,8 @@ def test_no_request_causes_a_server_error_or_an_undocumented_answer(world, schem
     operation = schema.find_operation_by_id(name)
     row, real = next(_real_requests(world, operation))
     client = world.clients["operator" if "/site/" in operation.path else "admin"]
-    cookies = f"sessionid={client.cookies['sessionid'].value}; csrftoken={CSRF}"
-    headers = {"Host": "localhost", "Cookie": cookies, "X-CSRFToken": CSRF, "If-Match": "*", "Authorization": ""}
+    cookies = {"sessionid": client.cookies["sessionid"].value, "csrftoken": CSRF}
+    headers = {"X-CSRFToken": CSRF, "If-Match": "*", "Authorization": ""}
     modes = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
 
     # The table's own request reaches what made-up ones seldom do, which is a success.
@@ -63,7 +63,9 @@ def test_no_request_causes_a_server_error_or_an_undocumented_answer(world, schem
         if keeps:
             case.path_parameters = real
         with undone():
-            case.call_and_validate(headers=headers, checks=CHECKS)
+            response = case.call_and_validate(headers=headers, cookies=cookies, checks=CHECKS)
+        assert response.status_code != 401, "Such a request has tried nothing"
+        assert b"CSRF Failed" not in response.content
 
     holds()
 
