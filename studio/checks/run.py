@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 
 from studio.checks.facts import sharing
 from studio.checks.finding import Finding, Severity
-from studio.checks.registry import all_checks, declare, explain, finders
+from studio.checks.registry import Check, all_checks, declare, explain, finders
 from studio.checks.report import Report
 from studio.checks.waivers import apply_waivers, stale_waivers
 from studio.design import Design, InputError, Source
@@ -34,20 +34,30 @@ def check_design(
     tags: ServiceTags | None = None,
     source: Source | None = None,
     baseline: Collection[str] | None = None,
+    previous: Design | None = None,
     today: date | None = None,
 ) -> Report:
     """Runs every check. Raises InputError for a bad workload or intent.
 
     Give `network` if the design is already compiled, or else any `tags`. `source` gives findings their lines.
-    `baseline` is the `fingerprints` of an earlier report.
+    `baseline` is the `fingerprints` of an earlier report, and `previous` the design that this one changes.
     """
     with deciding():
-        return _run(design, network or Network(design, tags), source, baseline, today)
+        return _run(design, network or Network(design, tags), source, baseline, today, previous)
 
 
 def quick_check(design: Design, *, source: Source | None = None, today: date | None = None) -> Report:
     """Only the checks that need no engine. They find nearly all that Azure would refuse."""
     return _run(design, None, source, None, today)
+
+
+def azure_refusals(design: Design) -> list[Finding]:
+    """The unwaived errors for which Azure would refuse a deployment. Only the checks that can find one are run."""
+    refusing = [check for check in all_checks().values() if check.refused_by_azure]
+    with sharing(), collector_paused():
+        findings = list(_find(design, Network(design), refusing))
+    findings = _distinct(apply_waivers(design, findings, datetime.now(UTC).date())[0])
+    return [finding for finding in findings if finding.refused_by_azure and not finding.waived]
 
 
 def _run(
@@ -56,11 +66,16 @@ def _run(
     source: Source | None,
     baseline: Collection[str] | None,
     today: date | None,
+    previous: Design | None = None,
 ) -> Report:
     today = today or datetime.now(UTC).date()
     try:
         with sharing(), collector_paused():
             findings = list(_find(design, network))
+            if previous and previous.workloads:
+                from studio.workloads import immutable_changes
+
+                findings += immutable_changes(previous, design)
     except InputError as error:
         raise located(error, source) from None
     findings, covered = apply_waivers(design, findings, today)
@@ -78,8 +93,8 @@ def _run(
     )
 
 
-def _find(design: Design, network: Network | None) -> Iterator[Finding]:
-    for check in all_checks().values():
+def _find(design: Design, network: Network | None, checks: Iterable[Check] = ()) -> Iterator[Finding]:
+    for check in checks or all_checks().values():
         for function, needs_engine in finders(check.name):
             if needs_engine and network is None:
                 continue

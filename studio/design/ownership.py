@@ -40,7 +40,7 @@ class Ownership:
         self._design = design
         self._rule_writers: dict[str | None, set[str]] = defaultdict(set)
         self._route_writers: dict[str | None, set[str]] = defaultdict(set)
-        self._shoot_nsgs: set[str | None] = set()
+        self._bastions: dict[str | None, list[str]] = {}  # For each shoot's NSG, how its bastions' rules begin.
         self._pod_networks: dict[str | None, list[tuple[list[Span], list[Span]]]] = defaultdict(list)
         for subnet in design.subnets().values():
             delegations = {service.lower() for service in subnet.delegations}
@@ -55,9 +55,11 @@ class Ownership:
             return rule.owner
         if rule.name.lower().startswith("k8s-azure-lb") and rule.priority in CONTROLLER_PRIORITIES:
             return KUBERNETES
-        if (_BASTION_RULE_OF_A_SHOOT.fullmatch(rule.name) and nsg in self._shoot_nsgs) or _BASTION_RULE.fullmatch(
+        if (_BASTION_RULE_OF_A_SHOOT.fullmatch(rule.name) and nsg in self._bastions) or _BASTION_RULE.fullmatch(
             rule.name
         ):
+            return GARDENER_BASTION
+        if rule.name.lower().startswith(tuple(self._bastions.get(nsg, ()))):
             return GARDENER_BASTION
         if rule.priority in band_range(self._design.nsgs[nsg].policy_priorities):
             return AZURE_POLICY
@@ -86,7 +88,7 @@ class Ownership:
     def _add_cluster(self, profile: str, settings: dict[str, Any]) -> None:
         if profile == "gardener-shoot":
             for subnet in self._subnets(settings.get("subnet")):
-                self._shoot_nsgs.add(subnet.nsg)
+                self._bastions[subnet.nsg] = [f"{name.lower()}-" for name in _listed(settings.get("bastions"))]
                 self._rule_writers[subnet.nsg].add(KUBERNETES)
                 if settings.get("overlay") is not True:
                     self._add_pod_network(subnet, settings.get("pods"))

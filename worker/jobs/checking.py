@@ -1,19 +1,16 @@
 """Checks a design, and judges a change to one."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 from studio import engine
 from studio.checks import Report, Severity, check_design
-from studio.checks.waivers import apply_waivers
 from studio.design import Design, InputError, compare_designs, edited, resource_at, revision_hash, to_data
 from studio.design.dump import canonical_json
 from studio.design.fields import Model
 from studio.projects.parts import digest_of
 from studio.projects.pinning import hub_edits, rule_set_edits
 from studio.reviews.consequences import touched_paths, weakened_promises
-from studio.workloads import immutable_changes
 from worker.jobs.job import Job, forget_networks, is_complete
 from worker.orders import Outcome
 
@@ -48,11 +45,11 @@ def _judge(job: Job, old: Design, new: Design) -> Outcome:
     job.progress(25, "Checking the design as it was")
     before = _earlier_report(job, old)
     job.progress(55, "Checking the design as it would be")
-    report = check_design(new, network=job.network(new), baseline=before.fingerprints, today=job.order.today)
+    report = check_design(
+        new, network=job.network(new), baseline=before.fingerprints, previous=old, today=job.order.today
+    )
     if not is_complete(report):
         forget_networks()
-    forbidden, _ = apply_waivers(new, immutable_changes(old, new), job.order.today)
-    report = replace(report, findings=(*forbidden, *report.findings))
     job.progress(85, "Proving the intents")
     intents = _intents(job, old, new)
     changes = compare_designs(old, new)
