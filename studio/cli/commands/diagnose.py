@@ -12,6 +12,8 @@ from studio.cli.output import add_format, console, print_json, styled, table
 from studio.cli.status import Status
 from studio.cli.tags import add_service_tags, service_tags
 from studio.engine import Network
+from studio.formats.flow_logs import Logs
+from studio.planning.replay.denials import diagnose_with_logs
 from studio.workloads.diagnosis import TITLES, Diagnosis, diagnose
 
 _STATUSES = {"passed": Status.FINE, "failed": Status.NO, "unknown": Status.UNDECIDED}
@@ -21,6 +23,8 @@ _STYLES = {"passed": "green", "failed": "bold red", "unknown": "yellow", "outsid
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("design", metavar="DESIGN")
     parser.add_argument("workload", metavar="WORKLOAD")
+    text = "flow logs or firewall logs, or folders of them, in which to look for the cluster's denied traffic"
+    parser.add_argument("--logs", action="extend", nargs="+", metavar="LOG", help=text)
     add_service_tags(parser)
     add_format(parser)
 
@@ -28,7 +32,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Status:
     design, source = open_design(args.design)
     with locating(source):
-        diagnosis = diagnose(Network(design, service_tags(args)), args.workload)
+        network = Network(design, service_tags(args))
+        if args.logs:
+            diagnosis = diagnose_with_logs(network, args.workload, Logs.at(args.logs))
+        else:
+            diagnosis = diagnose(network, args.workload)
     if args.format == "json":
         print_json(diagnosis.as_json())
     else:

@@ -1,0 +1,165 @@
+"""Sorts addresses, ports and host names into classes that nothing in a design tells apart.
+
+Packets whose fields are of the same classes fare alike, so one walk answers for all of them. Whatever new thing
+forwarding looks at must be listed here too.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from operator import xor
+from random import Random
+from typing import Any
+
+from studio.design.addresses import LAST_PORT, Span, parse_address, parse_ports, parse_span
+from studio.design.tags import regional_tag
+from studio.engine import azure
+from studio.engine.network import Network
+from studio.engine.sets.codes import joined
+from studio.engine.sets.spans import EVERY_IPV4, Spans, spans_of
+
+_PLATFORM_PORTS = ("25", "53", "67", "80", "1688", "32526")
+_IPV6 = 1 << 128  # Added to IPv6 addresses, so that both versions lie on one line.
+
+Intervals = tuple[tuple[int, int], ...]
+
+
+class _Line:
+    """Numbers the points of a line, so that two have one number when the same sets hold them."""
+
+    def __init__(self, sets: Iterable[Intervals]) -> None:
+        # A point's mark is the XOR of its sets' random labels, which stays small however many sets there are.
+        labels = Random(0)
+        changes: dict[int, int] = defaultdict(int, {0: 0})
+        for intervals in dict.fromkeys(sets):
+            label = labels.getrandbits(128)
+            for first, last in joined(intervals):
+                changes[first] ^= label
+                changes[last + 1] ^= label
+        self._edges = sorted(changes)
+        numbers: dict[int, int] = {}
+        marks = accumulate((changes[edge] for edge in self._edges), xor)
+        self._numbers = [numbers.setdefault(mark, len(numbers)) for mark in marks]
+
+    def at(self, point: int) -> int:
+        return self._numbers[bisect_right(self._edges, point) - 1]
+
+    def address(self, address: Span) -> int:
+        return self._numbers[bisect_right(self._edges, address[1] if address[0] == 4 else address[1] + _IPV6) - 1]
+
+
+class Classes:
+    """`source` and `destination` take an address; `ports` and `source_ports` are indexed by the port."""
+
+    def __init__(self, *networks: Network) -> None:
+        """With several networks, the classes are those that none of them tells apart."""
+        places = [spans for network in networks for spans in (*_places(network), *_routed(network))]
+        rules = [(network, rule) for network in networks for rule in _rules(network)]
+        sources, destinations = (
+            _Line(map(_on_line, (*places, *_named(rules, side)))) for side in ("source", "destination")
+        )
+        self.source, self.destination = sources.address, destinations.address
+        fixed = [(port,) for network in networks for port in (*_PLATFORM_PORTS, *_balanced_ports(network))]
+        self.ports = _port_classes([*fixed, *(rule.ports for _, rule in rules)])
+        self.source_ports = _port_classes(getattr(rule, "source_ports", ()) for _, rule in rules)
+        self._patterns = {pattern for network, rule in rules for pattern in _host_patterns(network, rule)}
+
+    def host(self, name: str) -> tuple[str, ...]:
+        candidates = (name, *(f"*{name[start:]}" for start in range(len(name) + 1)))
+        return tuple(pattern for pattern in candidates if pattern in self._patterns)
+
+
+def _on_line(spans: Spans) -> Intervals:
+    return tuple((s.first, s.last) if s.version == 4 else (s.first + _IPV6, s.last + _IPV6) for s in spans)
+
+
+def _port_classes(lists: Iterable[tuple[str, ...]]) -> list[int]:
+    line = _Line(tuple(map(parse_ports, texts)) for texts in dict.fromkeys(lists))
+    return list(map(line.at, range(LAST_PORT + 1)))
+
+
+def _rules(network: Network) -> Iterator[Any]:
+    design = network.design
+    for section in (design.nsgs, design.rule_sets, design.admin_rules):
+        for holder in section.values():
+            yield from holder.rules
+    for firewall in (*design.firewalls.values(), *design.firewall_policies.values()):
+        yield from (*firewall.dnat_rules, *firewall.network_rules, *firewall.application_rules)
+
+
+def _named(rules: list[tuple[Network, Any]], side: str) -> Iterator[Spans]:
+    """A DNAT rule's destinations are the firewall's own addresses, which are among the places."""
+    stated = ((n, getattr(r, side, ())) for n, r in rules if side == "source" or not hasattr(r, "translated_address"))
+    for network, words in dict.fromkeys(stated):
+        meaning = network.vocabulary.meaning(words)
+        yield meaning.spans
+        for symbol in meaning.symbols:
+            yield from _tag(network, symbol.name)
+
+
+def _tag(network: Network, tag: str) -> Iterator[Spans]:
+    """One with no known addresses lies within its parent."""
+    yield network.vocabulary.tag_spans(tag) or network.vocabulary.tag_spans(tag.partition(".")[0]) or ()
+
+
+def _places(network: Network) -> Iterator[Spans]:
+    design, topology, fronts = network.design, network.topology, network.fronts
+    yield from ((EVERY_IPV4,), azure.PUBLIC, azure.PRIVATE, azure.MULTICAST, azure.PROBE_ADDRESSES)
+    yield from azure.PLATFORM_TAGS.values()
+    for place in topology.places.values():
+        yield from (place.spans, place.usable)
+    for host in topology.hosts.values():
+        yield host.spans
+    for front in fronts.all:
+        yield from ((front.public.span,), (front.private,) if front.private else ())
+    for vnet in design.vnets.values():
+        yield spans_of(vnet.dns_servers)
+    for firewall in (*design.firewalls.values(), *design.firewall_policies.values()):
+        yield spans_of(firewall.no_snat or ())
+    for key, balancer in design.load_balancers.items():
+        yield from (member.spans for pool in balancer.pools for member in fronts.pool(key, pool))
+        yield from (m.spans for rule in balancer.nat_rules if rule.target for m in fronts.members(key, [rule.target]))
+
+
+def _routed(network: Network) -> Iterator[Spans]:
+    """Each prefix apart, since its length decides between routes."""
+    design, topology = network.design, network.topology
+    routes = [route for table in design.route_tables.values() for route in table.routes]
+    prefixes = {route.prefix for route in routes}
+    prefixes |= {hop.next_hop_ip for hop in (*routes, *design.sites.values()) if hop.next_hop_ip}  # type: ignore[attr-defined]
+    prefixes |= {prefix for vnet in design.vnets.values() for prefix in vnet.address_space}
+    prefixes |= {prefix for site in design.sites.values() for prefix in site.prefixes}
+    yield from ((span,) for span in azure.NONE_ROUTES)
+    for prefix in prefixes:
+        if span := parse_address(prefix).span:
+            yield (span,)
+            continue
+        yield from _tag(network, prefix)
+        by_length: dict[int, list[Span]] = defaultdict(list)
+        for span in map(parse_span, (network.tags and network.tags.prefixes(prefix)) or ()):
+            by_length[span.prefix_length].append(span)
+        yield from map(tuple, by_length.values())
+    tags = {"Storage"}
+    for place in topology.places.values():
+        region = topology.region(place.vnet)
+        tags.add(regional_tag("Storage", region) if region else "Storage")
+        tags.update(tag for service in place.subnet.service_endpoints for tag in azure.endpoint_tags(service, region))
+    for tag in tags:
+        yield from _tag(network, tag)
+
+
+def _balanced_ports(network: Network) -> Iterator[str]:
+    for balancer in network.design.load_balancers.values():
+        rules: tuple[Any, ...] = (*balancer.rules, *balancer.nat_rules)
+        for rule in rules:
+            first = rule.port or 0
+            yield from (f"{first}-{max(getattr(rule, 'last_port', None) or 0, first)}", str(rule.backend_port or 0))
+
+
+def _host_patterns(network: Network, rule: Any) -> Iterator[str]:
+    yield from getattr(rule, "fqdns", ())
+    for tag in getattr(rule, "fqdn_tags", ()):
+        yield from (pattern for patterns in azure.FQDN_TAGS.get(tag.lower(), ()) for pattern in patterns)
+    if hasattr(rule, "destination") and not hasattr(rule, "translated_address"):
+        yield from (s.name for s in network.vocabulary.meaning(rule.destination).symbols if s.kind == "fqdn")

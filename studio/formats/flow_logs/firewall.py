@@ -1,0 +1,85 @@
+"""Azure Firewall's logs of its network, application and DNAT rules: structured, or the older sentences."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from studio.design.addresses import Span
+from studio.formats.flow_logs.records import LAST_SECOND, PROTOCOLS, Record, address_of, origin_of, port_of
+
+CATEGORIES = frozenset(
+    name.lower()
+    for name in (
+        *("AzureFirewallNetworkRule", "AzureFirewallApplicationRule"),
+        *("AZFWNetworkRule", "AZFWApplicationRule", "AZFWNatRule"),
+    )
+)
+_LONGEST_SENTENCE = 4_000
+_REQUEST = re.compile(r"\s*(\S+)(?: Type=\d+)?\s+request from (\S+) to (\S+?)\.?(?:\s|$)", re.IGNORECASE)
+_ACTION = re.compile(r"Action: (\w+)|was (DNAT)'ed")
+_RULE = re.compile(r"\. Rule: (.+?)(?:\. |\.?\s*$)")
+_HOST = re.compile(r"[a-z0-9_.-]{1,253}")
+_OVER_TCP = ("HTTP", "HTTPS", "MSSQL")
+_ALLOWED = {"allow": True, "dnat": True, "alert": True, "deny": False}
+
+
+def firewall_records(entry: dict[str, Any]) -> Iterator[Record | None]:
+    """A row that is exported from Log Analytics has its fields at the top."""
+    fields = entry.get("properties") or entry
+    sentence = fields.get("msg") or fields.get("msg_s")
+    fields = _fields_in(sentence[:_LONGEST_SENTENCE]) if sentence else fields
+    word = str(fields["Protocol"]).upper().partition(" ")[0].partition("/")[0]
+    destination, host = _destination(str(fields.get("DestinationIp") or fields["Fqdn"]))
+    source = address_of(fields["SourceIp"])
+    yield Record(
+        _seconds(entry.get("time") or entry.get("TimeGenerated")),
+        source,
+        destination,
+        "Tcp" if word in _OVER_TCP else PROTOCOLS[word],
+        port_of(str(fields.get("SourcePort") or "")),
+        port_of(str(fields.get("DestinationPort") or "")),
+        "firewall",
+        _ALLOWED["dnat" if fields.get("TranslatedIp") else fields["Action"].lower()],
+        False,
+        origin_of("firewalls", entry.get("resourceId") or entry.get("_ResourceId")),
+        str(fields.get("Rule") or "")[:200],
+        host,
+    )
+
+
+def _fields_in(sentence: str) -> dict[str, str]:
+    request, action, rule = _REQUEST.match(sentence), _ACTION.search(sentence), _RULE.search(sentence)
+    if not request or not action:
+        raise ValueError("not a verdict on a request")
+    has_ports = not request[1].upper().startswith("ICMP")
+    source, target = (
+        end.rpartition(":")[::2] if has_ports and ":" in end else (end, "") for end in request.group(2, 3)
+    )
+    return {
+        "Protocol": request[1],
+        "SourceIp": source[0],
+        "SourcePort": source[1],
+        "Fqdn": target[0],
+        "DestinationPort": target[1],
+        "Action": action[1] or action[2],
+        "Rule": rule[1] if rule else "",
+    }
+
+
+def _destination(text: str) -> tuple[Span | None, str]:
+    try:
+        return address_of(text), ""
+    except ValueError:
+        if not _HOST.fullmatch(host := text.lower().rstrip(".")):
+            raise
+        return None, host
+
+
+def _seconds(text: object) -> int:
+    try:
+        moment = datetime.fromisoformat(str(text))
+    except ValueError:
+        return 0
+    seconds = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    return seconds if 0 < seconds < LAST_SECOND else 0

@@ -1,0 +1,122 @@
+"""Some log files as one stream of records, with the account of what they held."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from studio.design.errors import InputError
+from studio.design.files import MIB
+from studio.formats.flow_logs.firewall import CATEGORIES, firewall_records
+from studio.formats.flow_logs.records import Record
+from studio.formats.flow_logs.stream import Entries
+from studio.formats.flow_logs.tuples import nsg_records, vnet_records
+
+LARGEST_UNPACKED_UPLOAD = 1024 * MIB
+MOST_STRANGERS = 10_000  # So many entries with no flow among them show that the file is something else.
+MOST_CAUSES = 50
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".log", ".gz")
+_CATEGORY = re.compile(r"[A-Za-z]{1,60}")
+
+Opener = Callable[[], io.BufferedReader]
+Reader = Callable[[dict[str, Any]], Iterator[Record | None]]
+
+
+class Logs:
+    """Iterate once. What cannot be read is counted; a file that is no log at all raises InputError."""
+
+    def __init__(self, files: Sequence[tuple[str, Opener]], limit: int | None = None) -> None:
+        self._files, self._limit = files, limit
+        self.read: Counter[str] = Counter()  # Records, by the kind of log.
+        self.skipped: Counter[str] = Counter()  # Entries that tell of no flow, by their category.
+        self.unreadable = 0
+        self.first_unreadable = ""
+        self.progress: Callable[[int, str], None] = lambda percent, name: None
+
+    @classmethod
+    def at(cls, paths: Iterable[str]) -> "Logs":
+        """Files, and folders such as a copy of a storage container."""
+        files = [file for path in paths for file in _files_at(Path(path))]
+        return cls([(str(file), partial(file.open, "rb")) for file in dict.fromkeys(files)])
+
+    @classmethod
+    def of(cls, files: Iterable[tuple[str, bytes]]) -> "Logs":
+        """Uploads, as names and contents."""
+        return cls([(name, partial(_in_memory, content)) for name, content in files], LARGEST_UNPACKED_UPLOAD)
+
+    def __iter__(self) -> Iterator[Record]:
+        for index, (name, opener) in enumerate(self._files):
+            self.progress(100 * index // len(self._files), name)
+            try:
+                with opener() as file:
+                    yield from self._records(Entries(file, name, self._limit), name)
+            except OSError as error:
+                raise InputError.of(f"cannot be read: {error.strerror}", file=name) from None
+        if not self.read.total():
+            cause = f"no flow could be read; the first fault is at {self.first_unreadable}" if self.unreadable else ""
+            raise InputError.of(cause or "holds no flows", file=", ".join(name for name, _ in self._files[:3]))
+
+    def _records(self, entries: Entries, name: str) -> Iterator[Record]:
+        is_log, strangers = False, 0
+        for entry in _unwrapped(entries):
+            category = str(entry.get("category") or entry.get("Category") or entry.get("Type") or "")
+            kind, reader = _reader(entry, category)
+            if reader is None and _CATEGORY.fullmatch(category):
+                is_log = True
+                self.skipped[category if category in self.skipped or len(self.skipped) < MOST_CAUSES else "other"] += 1
+            elif reader is None:
+                self._fault(name, entries)
+                strangers += 1
+                if not is_log and strangers > MOST_STRANGERS:
+                    break
+            else:
+                is_log, count = True, 0
+                try:
+                    for record in reader(entry):
+                        if record:
+                            count += 1
+                            yield record
+                        else:
+                            self._fault(name, entries)
+                except (AttributeError, LookupError, TypeError, ValueError):
+                    self._fault(name, entries)
+                self.read[kind] += count
+        if strangers and not is_log:
+            raise InputError.of("is not a VNet flow log, an NSG flow log or an Azure Firewall log", file=name)
+
+    def _fault(self, name: str, entries: Entries) -> None:
+        self.unreadable += 1
+        self.first_unreadable = self.first_unreadable or f"{name}:{entries.line}"
+
+
+def _reader(entry: dict[str, Any], category: str) -> tuple[str, Reader | None]:
+    properties = entry.get("properties")
+    if "flowRecords" in entry or category == "FlowLogFlowEvent":
+        return "VNet flow log", vnet_records
+    if (isinstance(properties, dict) and "flows" in properties) or category == "NetworkSecurityGroupFlowEvent":
+        return "NSG flow log", nsg_records
+    return "firewall log", firewall_records if category.lower() in CATEGORIES else None
+
+
+def _unwrapped(entries: Entries) -> Iterator[dict[str, Any]]:
+    """The stream opens a list of records only where that is the first member."""
+    for entry in entries:
+        inner = entry.get("records")
+        for each in inner if isinstance(inner, list) else (entry,):
+            yield each if isinstance(each, dict) else {}
+
+
+def _files_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = (file for file in path.rglob("[!.]*") if file.suffix.lower() in _SUFFIXES and file.is_file())
+    if not (found := sorted(files)):
+        raise InputError.of(f"is a folder with no {', '.join(_SUFFIXES)} file in it", file=str(path))
+    return found
+
+
+def _in_memory(content: bytes) -> io.BufferedReader:
+    return io.BufferedReader(io.BytesIO(content))

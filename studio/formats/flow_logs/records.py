@@ -1,0 +1,59 @@
+"""What every kind of log says of a connection."""
+
+from functools import lru_cache
+from socket import AF_INET, AF_INET6, inet_pton
+from typing import Literal, NamedTuple
+
+from studio.design.addresses import LAST_PORT, Span
+
+_PROTOCOL_NAMES = {
+    "Tcp": ("6", "T", "TCP"),
+    "Udp": ("17", "U", "UDP"),
+    "Icmp": ("1", "58", "ICMP", "ICMPV6"),
+    "Esp": ("50", "ESP"),
+    "Ah": ("51", "AH"),
+}
+PROTOCOLS = {str(number): "Other" for number in range(256)} | {
+    word: name for name, words in _PROTOCOL_NAMES.items() for word in words
+}
+LAST_SECOND = 1 << 33
+
+
+class Record(NamedTuple):
+    """One place's word on a connection: it says nothing of what other places did with it."""
+
+    time: int  # Seconds since 1970. 0 where the log does not say.
+    source: Span
+    destination: Span | None  # None where the log has only `host`.
+    protocol: str
+    source_port: int
+    port: int
+    seen_at: Literal["sender", "receiver", "firewall"]
+    allowed: bool
+    answered: bool  # Packets came back.
+    origin: str  # What wrote it, by its name in Azure in lower case: vnets/NAME, nsgs/NAME or firewalls/NAME.
+    rule: str
+    host: str = ""
+
+
+@lru_cache(1 << 15)
+def address_of(text: str) -> Span:
+    """Ten times as fast as the parser of designs, which also reads prefixes and ranges."""
+    version, family = (6, AF_INET6) if ":" in text else (4, AF_INET)
+    try:
+        value = int.from_bytes(inet_pton(family, text.strip(" []")))
+    except OSError:
+        raise ValueError("not an address") from None
+    return Span(version, value, value)
+
+
+def port_of(text: str) -> int:
+    if not 0 <= (port := int(text or 0)) <= LAST_PORT:
+        raise ValueError("not a port")
+    return port
+
+
+def origin_of(section: str, resource_id: object) -> str:
+    """A VNet's log may be of one subnet or NIC. The first names its VNet, and the second none."""
+    steps = str(resource_id).lower().split("/")
+    return f"{section}/{steps[8]}" if len(steps) > 8 and steps[7] != "networkinterfaces" else ""

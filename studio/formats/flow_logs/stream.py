@@ -1,0 +1,111 @@
+"""The JSON objects of a log, one at a time, however long the file is.
+
+They may be in `{"records": [...]}`, in a list, or one after another, and several such files may be joined into one.
+"""
+
+import codecs
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from studio.design.errors import InputError
+from studio.design.files import MIB, refuse_oversized
+
+CHUNK_BYTES = MIB
+LONGEST_ENTRY = 32 * MIB
+_LOOK_AHEAD = 200
+_GAP = re.compile(r"[\s,\ufeff\x1a]*")
+_OPENING = re.compile(r'\[|\{\s*"records"\s*:\s*\[')
+_DEEPEST = 8
+_DECODER = json.JSONDecoder()
+
+
+class Entries:
+    """`limit` is on the unpacked size."""
+
+    def __init__(self, file: io.BufferedReader, name: str, limit: int | None = None) -> None:
+        self._name, self._limit = name, limit
+        self._file = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._text, self._at, self._size, self._has_ended = "", 0, 0, False
+        self._line, self._counted = 1, 0
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        closers: list[str] = []
+        while letter := self._next_letter():
+            if opening := _OPENING.match(self._text, self._at):
+                closers += "}]" if letter == "{" else "]"
+                self._at = opening.end()
+                if len(closers) > _DEEPEST:
+                    raise self._fault("is nested more deeply than any log")
+            elif letter == "{":
+                yield self._object()
+            elif closers and letter == closers[-1]:
+                closers.pop()
+                self._at += 1
+            else:
+                raise self._fault("is not a flow log or firewall log in JSON")
+        if closers:
+            raise self._fault("was cut short")
+        if not self._size:
+            raise InputError.of("is empty", file=self._name)
+
+    def _next_letter(self) -> str:
+        """Nothing at the end of the file."""
+        start = self._size
+        while True:
+            gap = _GAP.match(self._text, self._at)
+            self._at = gap.end() if gap else self._at
+            if self._has_ended or len(self._text) - self._at > _LOOK_AHEAD:
+                return self._text[self._at : self._at + 1]
+            if self._size - start > LONGEST_ENTRY:
+                raise self._fault(f"has more than {LONGEST_ENTRY // MIB} MiB of blank space")
+            self._read(CHUNK_BYTES)
+
+    def _object(self) -> dict[str, Any]:
+        while True:
+            try:
+                entry: dict[str, Any]
+                entry, self._at = _DECODER.raw_decode(self._text, self._at)
+                return entry
+            except json.JSONDecodeError as error:
+                is_at_end = error.pos > len(self._text) - 10 or error.msg.startswith("Unterminated")
+                if self._has_ended or not is_at_end:
+                    self._at = error.pos
+                    raise self._fault("was cut short" if is_at_end else f"is not valid JSON: {error.msg}") from None
+            except RecursionError:
+                raise self._fault("is nested more deeply than any log") from None
+            except ValueError:
+                raise self._fault("has a number that is too long") from None
+            if (pending := len(self._text) - self._at) > LONGEST_ENTRY:
+                raise self._fault(f"has an entry larger than the limit of {LONGEST_ENTRY // MIB} MiB")
+            self._read(max(pending, CHUNK_BYTES))
+
+    def _read(self, size: int) -> None:
+        try:
+            chunk = self._file.read(size)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError.of("is a damaged or cut gzip file", file=self._name) from None
+        self._size += len(chunk)
+        if self._limit:
+            refuse_oversized(self._size, self._name, limit=self._limit)
+        self._decoder = self._decoder or codecs.getincrementaldecoder(json.detect_encoding(chunk))("replace")
+        self._has_ended = not chunk
+        if "\0" in (text := self._decoder.decode(chunk, final=self._has_ended)):
+            raise InputError.of("is a binary file, not text", file=self._name)
+        self._line = self.line
+        self._text, self._at, self._counted = self._text[self._at :] + text, 0, 0
+
+    @property
+    def line(self) -> int:
+        """Where the last object ended."""
+        self._line += self._text.count("\n", self._counted, self._at)
+        self._counted = self._at
+        return self._line
+
+    def _fault(self, cause: str) -> InputError:
+        return InputError.of(cause, file=self._name, line=self.line)
