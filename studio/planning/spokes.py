@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import Any
 
 from studio.design import Design, InputError, edited, subnet_path
@@ -98,7 +99,12 @@ def join_hub(design: Design, edits: dict[str, Any], name: str, hub: str) -> list
         spoke["dns_servers"] = list(dns_servers)
     notes = [f"{name} takes {', '.join(spoke['address_space'])}, and is peered with {hub}."]
     if next_hop:
-        edits |= _routes_back(design, name, spoke["address_space"][0], hub, next_hop)
+        # A subnet with no route table answers directly, so its requests must come directly too.
+        routed = {
+            f"to-{name}-{key}": each["prefixes"][0] for key, each in spoke["subnets"].items() if "route_table" in each
+        }
+        whole = {f"to-{name}": spoke["address_space"][0]}
+        edits |= _routes_back(design, whole if len(routed) == len(spoke["subnets"]) else routed, hub, next_hop)
         notes.append(f"Its traffic crosses {next_hop} both ways.")
     else:
         notes.append(f"{hub} has no firewall, so {name} reaches neither the other spokes nor the Internet.")
@@ -112,7 +118,9 @@ def route_to(name: str, prefix: str, next_hop: str) -> dict[str, Any]:
     return {"name": name, "prefix": prefix, "next_hop": "VirtualAppliance", "next_hop_ip": next_hop}
 
 
-def _routes_back(design: Design, name: str, prefix: str, hub: str, next_hop: str) -> dict[str, Any]:
+def _routes_back(design: Design, prefixes: Mapping[str, str], hub: str, next_hop: str) -> dict[str, Any]:
+    """`prefixes` are by the names of their routes."""
+    prefix = next(iter(prefixes.values()))
     edits: dict[str, Any] = {}
     tables: list[str] = []
     for key, subnet in design.vnets[hub].subnets.items():
@@ -120,13 +128,13 @@ def _routes_back(design: Design, name: str, prefix: str, hub: str, next_hop: str
             tables.append(subnet.route_table)
         elif key.lower() == "gatewaysubnet":
             table = unused_name(f"rt-{hub}-gateway", design.route_tables)
-            edits[f"route_tables/{table}"] = {"routes": [route_to(f"to-{name}", prefix, next_hop)]}
+            edits[f"route_tables/{table}"] = {"routes": [route_to(*each, next_hop) for each in prefixes.items()]}
             edits[f"{subnet_path(f'{hub}/{key}')}/route_table"] = table
     for peer in design.vnets[hub].peerings:
         in_use = (subnet.route_table for subnet in design.vnets[peer].subnets.values() if subnet.route_table)
         tables += (table for table in in_use if _lists_spokes(design.route_tables[table], prefix, next_hop))
-    for table in dict.fromkeys(tables):
-        route = unused_name(f"to-{name}", (route.name for route in design.route_tables[table].routes))
+    for table, (name, prefix) in product(dict.fromkeys(tables), prefixes.items()):
+        route = unused_name(name, (route.name for route in design.route_tables[table].routes))
         edits[f"route_tables/{table}/routes/{route}"] = route_to(route, prefix, next_hop)
     return edits
 

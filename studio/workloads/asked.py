@@ -52,8 +52,8 @@ def asked_by(flow: RequiredFlow, direction: str) -> Asked:
         workload=flow.workload,
         flow=flow.name,
         direction=direction,
-        source=flow.source,
-        destination=EVERY if flow.admit_every_address else flow.destination,
+        source=flow.rule_from or flow.source,
+        destination=flow.rule_to or flow.destination,
         protocol=EVERY if every_port else flow.protocol,
         ports=EVERY if every_port else flow.ports,
     )

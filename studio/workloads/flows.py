@@ -10,6 +10,7 @@ from studio.design import Design, InputError
 from studio.design.addresses import parse_address, parse_span
 from studio.design.errors import quoted, suggestion
 from studio.design.expand import expand_addresses
+from studio.design.fields import EVERY
 from studio.design.goals import Intent
 from studio.design.load import validation_problems
 from studio.design.references import References
@@ -44,7 +45,8 @@ class RequiredFlow:
     local: tuple[str, ...] = ()
     some: str | None = None
     admit_every_port: bool = False
-    admit_every_address: bool = False
+    rule_from: tuple[str, ...] | None = None
+    rule_to: tuple[str, ...] | None = None
     written_by_service: bool = False
     source_ports: tuple[str, ...] | None = None
 
@@ -139,7 +141,7 @@ def _service_flows(instance: Instance, service: Mapping[str, Any]) -> Iterator[R
                 destination=frontends or (nodes if service["internal"] else (INTERNET,)),
                 ports=service["ports"],
                 some=None if frontends else "to",
-                admit_every_address=not frontends and not service["internal"],
+                rule_to=None if frontends or service["internal"] else EVERY,
                 note="With floating IP on, packets arrive addressed to the front end, not to a node.",
             )
         yield flow
@@ -179,6 +181,8 @@ class _Filler:
                     ports=intent.ports,
                     versions=(4,) if is_named and template.expect == "allow" else (4, 6),
                     at=at,
+                    rule_from=template.rule_from,
+                    rule_to=template.rule_to,
                     local=local and self._checked(filled | {"to": local}, at).destination,
                 )
 
@@ -228,8 +232,7 @@ class _Filler:
 
 
 _COPIED = {
-    "purpose", "symptom", "note", "step", "expect", "directions", "some", "admit_every_port", "admit_every_address",
-    "written_by_service",
+    "purpose", "symptom", "note", "step", "expect", "directions", "some", "admit_every_port", "written_by_service",
 }  # fmt: skip
 
 

@@ -48,15 +48,17 @@ class Obstacle:
 
 
 @deciding()
-def obstacles(network: Network, flow: RequiredFlow, instance: Instance | None = None) -> list[Obstacle]:
-    """None if it works. Those that are certain come first."""
+def obstacles(
+    network: Network, flow: RequiredFlow, instance: Instance | None = None, *, strictly: bool = False
+) -> list[Obstacle]:
+    """None if it works. Those that are certain come first. `strictly`, a rule for AzureCloud holds no other tag."""
     try:
         if flow.expect == "deny":
             found = list(_leaks(network, flow))
         elif flow.at:
             found = list(_at_nsgs(network, flow, instance))
         else:
-            found = list(_on_path(network, flow, bool(instance and instance.has_managed_egress)))
+            found = list(_on_path(network, flow, bool(instance and instance.has_managed_egress), strictly))
     except InputError as error:
         place = instance.path if instance else f"intents/{flow.name}"
         raise InputError(*(replace(problem, place=place) for problem in error.problems)) from None
@@ -87,7 +89,7 @@ def _at_nsgs(network: Network, flow: RequiredFlow, instance: Instance | None) ->
             yield Obstacle(flow, verdict.is_certain, reason, verdict.rule, verdict.text, verdict.packets, None, verdict)
 
 
-def _on_path(network: Network, flow: RequiredFlow, managed_egress: bool) -> Iterator[Obstacle]:
+def _on_path(network: Network, flow: RequiredFlow, managed_egress: bool, strictly: bool) -> Iterator[Obstacle]:
     question = question_of(flow.as_intent())
     # One host of a wildcard would do for the example, but only a rule for all of them does for the need.
     question = replace(question, destination=tuple(word.replace("*", "any-host") for word in question.destination))
@@ -99,7 +101,7 @@ def _on_path(network: Network, flow: RequiredFlow, managed_egress: bool) -> Iter
             yield from _failures(flow, run.within(stopped), reasons=("nsg",))
     for run in past_nsgs(runs, walk) if flow.hosts else runs:
         if failing := run.domain - run.allowed:
-            plain = at_face_value(run.within(failing))
+            plain = at_face_value(run.within(failing), strictly=strictly)
             yield from _failures(flow, plain) if plain.domain - plain.allowed else _failures(flow, run.within(failing))
 
 

@@ -34,18 +34,19 @@ def _let_out(outcome: Outcome) -> Outcome:
     return outcome._replace(verdict="allowed", reason=None, egress=Egress(MANAGED_EGRESS))
 
 
-def at_face_value(run: Run) -> Run:
+def at_face_value(run: Run, *, strictly: bool = False) -> Run:
     """Takes a tag or host of unknown address to be in no listed range, and in no tag that it need not be in.
 
-    AzureCloud holds most other tags, so whether it holds one is left open.
+    AzureCloud holds most other tags, so whether it holds this one is left open, unless `strictly`.
     """
     sets, world = space(), run.domain
+    is_open = not strictly and not (run.named_tag or "AzureCloud").startswith("AzureCloud")
     for side in (Field.SOURCE, Field.DESTINATION):
         if side in run.hidden:
             world = world & sets.addresses(side, SOMEWHERE_PUBLIC) or world
-            is_part = side is Field.DESTINATION and not (run.named_tag or "AzureCloud").startswith("AzureCloud")
+        if side in run.hidden or (run.named_tag and side is Field.DESTINATION):
             for doubt in sets.doubts:
-                if (doubt.kind, doubt.side) == ("tag", side) and not (is_part and doubt.name.startswith("AzureCloud")):
+                if (doubt.kind, doubt.side) == ("tag", side) and not (is_open and doubt.name.startswith("AzureCloud")):
                     world = world - sets.doubt(doubt) or world
     return run.within(world)
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError, model_validat
 from studio.design import Design, InputError, to_data
 from studio.design.documents import parse_document
 from studio.design.errors import quoted, suggestion
-from studio.design.fields import EMPTY, Direction, Key, Keyed, Listed, Mapped, Model, Properties, Text, Words
+from studio.design.fields import EMPTY, Addresses, Direction, Key, Keyed, Listed, Mapped, Model, Properties, Text, Words
 from studio.design.goals import Expectation
 from studio.design.load import validation_problems
 
@@ -69,7 +69,8 @@ class FlowTemplate(Model):
     local: Words = Field((), description="Ranges that those NSGs count as VirtualNetwork.")
     some: Literal["from", "to"] | None = Field(None, description="Any part of this end will do.")
     admit_every_port: bool = Field(False, description="Its source asks for an inbound rule on all ports.")
-    admit_every_address: bool = Field(False, description="Its source asks for an inbound rule to any destination.")
+    rule_from: Addresses | None = Field(None, description="What its source says that an NSG's rule must name instead.")
+    rule_to: Addresses | None = None
     written_by_service: bool = False
 
     @model_validator(mode="before")

@@ -113,6 +113,15 @@ CASES["orphan-entry"] = {
     "a lost Service": ("gardener", BALANCER | {SERVICE_RULE: rule(500, destination="20.9.9.9,20.8.8.8")}, "20.8.8.8,"),
     "a Service": ("gardener", BALANCER | {SERVICE_RULE: rule(500, destination="20.9.9.9")}, None),
     "no balancer was read": ("gardener", {SERVICE_RULE: rule(500, destination="20.8.8.8")}, None),
+    "a named bastion": (
+        "gardener",
+        NODE
+        | {
+            "workloads/shoot/bastions": "jump",
+            "nsgs/nsg-shoot-workers/rules/jump-ssh": rule(400, destination="10.20.0.9"),
+        },
+        "jump-ssh",
+    ),
     "a lost bastion": (
         "gardener",
         NODE | {"nsgs/nsg-shoot-workers/rules/a-bastion-1a2b3-allow-ssh-ipv4": rule(400, destination="10.20.0.9")},

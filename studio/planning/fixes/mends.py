@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from studio.design import Design, resource_at
-from studio.design.addresses import ANY, parse_address
+from studio.design.addresses import parse_address
 from studio.design.fields import EVERY
 from studio.engine import Field, Network, space
 from studio.planning.fixes.firewall_rules import firewall_rule
@@ -64,9 +64,8 @@ def _lacking(network: Network, obstacle: Obstacle) -> RequiredFlow:
 
 
 def _as_its_guide_says(design: Design, flow: RequiredFlow, nsg: str, direction: str) -> RequiredFlow:
-    """A wider inbound rule opens nothing more while the senders' own NSG ends in a deny."""
-    if direction == "Inbound" and flow.admit_every_address:
-        return replace(flow, destination=(ANY,))
+    """An inbound rule for every port opens nothing more while the senders' own NSG ends in a deny."""
+    flow = replace(flow, source=flow.rule_from or flow.source, destination=flow.rule_to or flow.destination)
     is_limited = any(rule.direction == "Outbound" and denies_all(rule) for rule in design.custom_rules(nsg))
     if direction == "Inbound" and flow.admit_every_port and is_limited:
         return replace(flow, protocol=EVERY, ports=EVERY)

@@ -34,7 +34,7 @@ class Need:
 
     def obstacles(self, network: Network) -> list[Obstacle]:
         instance = self.instance and replace(self.instance, design=network.design)
-        found = obstacles(network, self.flow, instance)
+        found = obstacles(network, self.flow, instance, strictly=True)
         if not self.intent or any(obstacle.is_certain for obstacle in found):
             return found
         # An intent asks for more than a workload does: its path counts, and so does an NSG's doubt about a host.

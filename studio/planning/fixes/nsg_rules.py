@@ -38,13 +38,14 @@ def allow_rules(
     names = [rule.name for rule in design.effective_rules(nsg)]
     priorities = free_priorities(design, nsg, direction, ahead_of)
     title = "-".join(word.capitalize() for word in slug(flow.name).split("-"))
-    edits, protocols = {}, EVERY if ANY in flow.protocol else flow.protocol
+    rules, protocols = list(design.nsgs[nsg].rules), EVERY if ANY in flow.protocol else flow.protocol
     for (source, destination), protocol in product(_pairs(design, nsg, flow), protocols):
         if (priority := next(priorities, None)) is None:
             raise StuckError(f"nsgs/{nsg} has no free {direction.lower()} priority below {ahead_of}")
         names.append(name := unused_name(f"Allow-{title}-{direction.removesuffix('bound')}", names))
         has_ports = protocol in ("Tcp", "Udp", ANY)
-        edits[f"nsgs/{nsg}/rules/{name}"] = {
+        fields = {
+            "name": name,
             "priority": priority,
             "direction": direction,
             "access": "Allow",
@@ -55,7 +56,9 @@ def allow_rules(
             "ports": disjoint_ports(flow.ports if has_ports else EVERY),
             "description": purpose[:LONGEST_DESCRIPTION],
         }
-    return edits
+        later = (index for index, rule in enumerate(rules) if rule.direction == direction and rule.priority > priority)
+        rules.insert(next(later, len(rules)), Rule.model_validate(fields))
+    return {f"nsgs/{nsg}/rules": rules}
 
 
 def free_priorities(design: Design, nsg: str, direction: str, ahead_of: int) -> Iterator[int]:

@@ -20,7 +20,7 @@ flows:
     from: GatewayManager
     <<: &in {to: $subnet, at: $subnet, directions: Inbound}
     ports: 65200-65535
-    admit_every_address: true
+    rule_to: Any
     when: {network_isolation: false}
     purpose: the control plane
     symptom: Azure refuses the NSG, or the gateway stops reporting its health

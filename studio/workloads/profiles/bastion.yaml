@@ -11,19 +11,26 @@ settings:
 
 lock_down: {subnet: [Inbound, Outbound]}
 
+# Azure compares the NSG with the rules of its page, so those are written in the page's own words.
 flows:
-  - name: users
-    from: Internet
-    <<: &in {to: $subnet, at: $subnet, directions: Inbound, symptom: Azure refuses the NSG as not compliant}
+  - name: gateway-manager
+    from: GatewayManager
+    <<: &in {to: $subnet, rule_to: Any, at: $subnet, directions: Inbound, symptom: Azure refuses the NSG as not compliant}
     ports: 443
-    some: from
-    purpose: users' sessions, from the Internet or from chosen public addresses
-  - {name: gateway-manager, from: GatewayManager, ports: 443, purpose: the control plane, <<: *in}
+    purpose: the control plane
+  - {name: users, from: Internet, ports: 443, some: from, purpose: "users' sessions, from the Internet or from chosen public addresses", <<: *in}
   - {name: probes, from: AzureLoadBalancer, ports: 443, purpose: health probes, <<: *in}
-  - {name: data-plane, from: $subnet, ports: [5701, 8080], directions: [Inbound, Outbound], purpose: traffic between Bastion's hosts, <<: *in}
+  - name: data-plane
+    <<: *in
+    from: $subnet
+    rule_from: VirtualNetwork
+    rule_to: VirtualNetwork
+    ports: [5701, 8080]
+    directions: [Inbound, Outbound]
+    purpose: traffic between Bastion's hosts
   - name: sessions
     to: VirtualNetwork
-    <<: &out {from: $subnet, at: $subnet, directions: Outbound, symptom: Azure refuses the NSG as not compliant}
+    <<: &out {from: $subnet, rule_from: Any, at: $subnet, directions: Outbound, symptom: Azure refuses the NSG as not compliant}
     ports: [22, 3389]
     some: to
     purpose: SSH and RDP to the machines
