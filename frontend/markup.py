@@ -14,7 +14,7 @@ from lucide.templatetags.lucide import lucide
 from studio.checks.wording import counted
 
 _TONES = {
-    "good": "allow allowed alwaysallow added approved success succeeded holds pass proved passed cured resolved",
+    "good": "allow allowed alwaysallow added approved success succeeded holds works pass proved passed cured resolved",
     "bad": "deny denied dropped drop removed error failed violated blocked changes_requested closed",
     "warn": "warning changed partial rerouted outdated opened expired",
     "doubt": "unknown uncertain unproven undecided",

@@ -43,13 +43,15 @@ def fix_finding(request: HttpRequest, scope: Scope, fingerprint: str) -> HttpRes
 def fix_design(request: HttpRequest, scope: Scope) -> HttpResponse:
     """With an intent's fields in the address, that intent is added first."""
     intent = {name: request.GET[name] for name in INTENT_FIELDS if name in request.GET}
-    run = scope.ask("fix", intent=intent | {"expect": "allow"} if intent else None)
+    lock_down = "lock_down" in request.GET
+    run = scope.ask("fix", intent=intent | {"expect": "allow"} if intent else None, lock_down=lock_down)
     result = result_of(run)
     fixed = scope.of_revision(get_revision(**scope.who, name=result["revision"])) if result else None
     if request.method == "POST":
         title = f"Allow {intent['from']} to {intent['to']}" if intent else "Apply the fixes"
+        title = "Lock down the workloads' subnets" if lock_down else title
         return _apply(request, scope, design_of(fixed.revision) if fixed else None, title)
-    context: dict[str, Any] = {"scope": scope, "run": run, "result": result, "intent": intent}
+    context: dict[str, Any] = {"scope": scope, "run": run, "result": result, "intent": intent, "lock_down": lock_down}
     if fixed and fixed.revision != scope.revision:
         review = start_run(**scope.who, kind="review", revision=fixed.revision, base=scope.revision)
         context |= {

@@ -43,10 +43,7 @@ def href(scope: Scope, path: str, page: str = "resources") -> str:
 @register.simple_tag(takes_context=True)
 def region(context: Any, name: str, url: str = "") -> SafeString:
     """The attributes of an element that is fetched again when a run inside it succeeds."""
-    attributes = (
-        'id="{0}" hx-get="{1}" hx-select="#{0}" hx-swap="outerHTML" hx-trigger="run-finished consume"'
-        ' hx-sync="this:replace"'
-    )
+    attributes = 'id="{0}" hx-get="{1}" hx-select="#{0}" hx-swap="outerHTML" hx-trigger="run-finished consume"'
     return format_html(attributes, name, url or context.request.get_full_path())
 
 
