@@ -7,7 +7,7 @@ from studio.engine.forwarding.filtering import filtered, judged, rule_step
 from studio.engine.forwarding.gateways import into_tunnels
 from studio.engine.forwarding.replies import back_through
 from studio.engine.forwarding.routing import route, to_relay
-from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Crossing, Journey, Sender, Target, Walk
+from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Crossing, Journey, Sender, Stage, Target, Walk
 from studio.engine.model.topology import Host
 from studio.engine.sets.packets import PacketSet, space
 from studio.engine.sets.spans import covers
@@ -23,7 +23,9 @@ def relay(walk: Walk, host: Host, journey: Journey, packets: PacketSet) -> None:
         for backend, onward, share in balanced(walk, host.key, host.frontend, version, journey, packets):
             behind = walk.network.topology.host_at(backend.place.vnet, backend.address)
             onward = onward._replace(relays=(*onward.relays, host.path))
-            to_relay(walk, behind, backend.address, backend.path, onward, share)
+            addressed = share & onward.view.see(space().address(onward.side, backend.address))
+            walk.go(Stage.ARRIVE, backend.place.vnet, onward, addressed)
+            to_relay(walk, behind, backend.address, backend.path, onward, share - addressed)
         return
     is_managed = host.kind == "firewall" and design.firewalls[host.key].kind == "AzureFirewall"
     if not is_managed and not (design.firewalls if host.kind == "firewall" else design.nics)[host.key].ip_forwarding:

@@ -6,7 +6,7 @@ from studio.engine.forwarding.routing import route, to_next_hop
 from studio.engine.forwarding.walk import Journey, Sender, Walk
 from studio.engine.model.topology import SITE, Host
 from studio.engine.sets.packets import Field, PacketSet, space
-from studio.engine.sets.spans import covers, merged, without
+from studio.engine.sets.spans import Spans, common, covers, merged, without
 from studio.engine.sets.views import Partition
 
 
@@ -80,15 +80,35 @@ def _sites(walk: Walk, hub: str, side: Field) -> Partition[str]:
 def into_tunnels(walk: Walk, appliance: Host, journey: Journey, packets: PacketSet) -> PacketSet:
     """An appliance that announces a site's prefixes to a Route Server carries them there. Returns the rest."""
     topology = walk.network.topology
-    for key, site in topology.design.sites.items():
-        is_near = topology.component[f"{SITE}{key}"] == topology.component[appliance.place.vnet]
-        if site.next_hop_ip and is_near and covers(appliance.spans, parse_span(site.next_hop_ip)):
-            addresses = space().addresses(journey.side, topology.realms[f"{SITE}{key}"])
-            if share := packets & journey.view.see(addresses):
+    component = topology.component[appliance.place.vnet]
+    near = {key: site for key, site in topology.design.sites.items() if topology.component[f"{SITE}{key}"] == component}
+    own = {key for key, site in near.items() if site.next_hop_ip and _answers_at(walk, appliance, site.next_hop_ip)}
+    if not own:
+        return packets
+
+    def longest_first() -> list[tuple[str, Spans]]:
+        prefixes = [(key, (parse_span(prefix),)) for key, site in near.items() for prefix in site.prefixes]
+        return sorted(prefixes, key=lambda entry: (entry[1][0].size, entry[0] not in own))
+
+    sites = walk.network.partition((appliance.path, "tunnels", journey.side), journey.side, longest_first)
+    for key, share in list(sites.split(packets, journey.view)):
+        if key and key in own:
+            share &= journey.view.see(space().addresses(journey.side, topology.realms[f"{SITE}{key}"]))
+            if share:
                 walk.passed(journey, "appliance", appliance.path, f"{appliance.key} carries it to {key}")
                 at_site(walk, key, journey, share)
                 packets -= share
     return packets
+
+
+def _answers_at(walk: Walk, appliance: Host, next_hop_ip: str) -> bool:
+    """The next hop is its own address, or that of a load balancer in front of it."""
+    address = parse_span(next_hop_ip)
+    front = walk.network.topology.host_at(appliance.place.vnet, address)
+    if front and front.kind == "frontend":
+        pools = walk.network.fronts.pools_in(appliance.place)
+        return any(key == front.key and common(members, appliance.spans) for key, _, members in pools)
+    return covers(appliance.spans, address)
 
 
 def at_site(walk: Walk, key: str, journey: Journey, packets: PacketSet) -> None:
