@@ -1,0 +1,198 @@
+"""On seeded random designs, every kind of answer agrees with a model that follows one packet at a time."""
+
+from collections import Counter
+
+import pytest
+
+from studio.design import edited, to_data
+from studio.design.goals import Intent
+from studio.engine import Network, Question, diff, matrix, prove, reach, trace
+from tests.engine.second_opinion import Subject, holds, question, seeds, standing
+from tests.naive.basics import net
+from tests.naive.designs import random_change, random_design
+from tests.naive.probes import Probe
+
+
+def subject_for(seed):
+    return Subject(random_design(seed), seed, with_tags=seed % 2 == 0)
+
+
+def assert_agrees(answer, possible, probe):
+    assert standing([answer.verdict]) == standing(outcome.verdict for outcome in possible), str(probe)
+    if answer.verdict == "allowed":
+        assert (answer.via, answer.egress) in {(outcome.via, outcome.egress) for outcome in possible}, str(probe)
+    elif answer.verdict != "unknown":
+        # The naive model names no culprit where several could be blamed.
+        causes = {(outcome.verdict, outcome.reason, outcome.decided_by or answer.decided_by) for outcome in possible}
+        assert (answer.verdict, answer.reason, answer.decided_by) in causes, str(probe)
+
+
+@pytest.mark.parametrize("seed", seeds(100))
+def test_a_packet_fares_as_the_naive_model_says(seed):
+    subject = subject_for(seed)
+    for _ in range(30):
+        probe = subject.probes.any()
+        assert_agrees(trace(subject.network, question(probe)), subject.outcomes(probe), probe)
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+def test_a_host_name_is_allowed_only_if_it_is_at_every_address(seed):
+    subject = Subject(
+        random_design(seed, features={"firewall", "appliance", "host-names", "nat"}), seed, with_tags=False
+    )
+    for _ in range(10):
+        probe = subject.probes.to_host()
+        anywhere = [
+            Probe(probe.source, end, probe.packet._replace(destination=end.address))
+            for end in subject.probes.internet
+            if end.address.version == 4
+        ]
+        possible = {outcome for candidate in anywhere for outcome in subject.outcomes(candidate)}
+        assert_agrees(trace(subject.network, question(probe)), possible, probe)
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+def test_the_parts_of_a_set_are_disjoint_complete_and_true(seed):
+    subject = subject_for(seed)
+    probes = [subject.probes.connection() for _ in range(300)]
+    probes = [probe for probe in probes if probe.source.place != "Internet"]
+    for (source, destination), _ in Counter((p.source.cell, p.destination.cell) for p in probes).most_common(3):
+        answer = trace(subject.network, Question((source,), (destination,), source_ports=("Any",)))
+        parts = [(part, part.flows.as_json()) for part in answer.parts]
+        for probe in (p for p in probes if (p.source.cell, p.destination.cell) == (source, destination)):
+            found = [part for part, boxes in parts if any(holds(box, probe) for box in boxes)]
+            assert len(found) == 1, str(probe)
+            assert_agrees(found[0], subject.outcomes(probe), probe)
+        for part in answer.parts:
+            if probe := subject.probe_of(part.example):
+                assert_agrees(part, subject.outcomes(probe), probe)
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+def test_reach_lists_exactly_what_connects(seed):
+    subject = subject_for(seed)
+    answer = reach(subject.network).as_json()
+    listed = {"allowed": answer["cells"], "unknown": answer["unknown"]}
+    boxes = [(kind, cell, box) for kind, cells in listed.items() for cell in cells for box in cell["flows"]]
+    corners = [subject.corner(box) for _, _, box in subject.random.sample(boxes, min(len(boxes), 60))]
+    for probe in [*filter(None, corners), *(subject.probes.connection() for _ in range(60))]:
+        found = [(kind, cell) for kind, cell, box in boxes if cell["from"] == probe.source.cell and holds(box, probe)]
+        assert {kind for kind, _ in found} == {subject.standing(probe, tags_settled=True)} - {"refused"}, str(probe)
+        if probe.source.place != "Internet":
+            assert {cell["to"] for _, cell in found} <= {probe.destination.cell}, str(probe)
+
+
+@pytest.mark.parametrize("seed", seeds(30))
+def test_the_matrix_says_how_much_connects(seed):
+    subject = Subject(random_design(seed), seed, with_tags=True)
+    port = subject.random.choice((22, 53, 443))
+    grid = matrix(subject.network, ("Tcp",), (str(port),))
+    may_be = {"allowed": ("all", "some"), "unknown": ("some", "unknown"), "refused": ("some", "unknown", "none")}
+    cells = set()
+    for _ in range(80):
+        source, destination, packet = subject.probes.connection()
+        if source.place != "Internet":
+            probe = Probe(source, destination, packet._replace(protocol="Tcp", port=port, source_port=1024))
+            assert grid.state(source.cell, destination.cell) in may_be[subject.standing(probe)], str(probe)
+            cells.add((source.cell, destination.cell))
+    for source, destination in sorted(cells):
+        state = grid.state(source, destination)
+        if state in ("some", "unknown"):
+            asked = Question((source,), (destination,), ("Tcp",), (str(port),), ("1024-65535",))
+            witnesses = [(part, subject.probe_of(part.example)) for part in trace(subject.network, asked).parts]
+            shown = {subject.standing(probe) if probe else standing([part.verdict]) for part, probe in witnesses}
+            assert len(shown) > 1 and "allowed" in shown if state == "some" else "unknown" in shown, asked
+
+
+def change_of(before, after, probe):
+    """The naive model's word for what a change does to one connection, with the others that are as true."""
+    old, new = (subject.outcomes(probe, tags_settled=True) for subject in (before, after))
+    was, now = (standing(outcome.verdict for outcome in possible) for possible in (old, new))
+    if was != now:
+        return {"uncertain" if "unknown" in (was, now) else "opened" if now == "allowed" else "closed"}
+    if was != "allowed":
+        return {None}
+    paths = [{(outcome.via, outcome.egress) for outcome in possible} for possible in (old, new)]
+    return {None if one == other else "rerouted" for one in paths[0] for other in paths[1]}
+
+
+@pytest.mark.parametrize("seed", seeds(60))
+def test_a_diff_holds_exactly_the_connections_that_change(seed):
+    before, after = (Subject(design, seed, with_tags=True) for design in random_change(seed))
+    answer = diff(before.network, after.network).as_json()
+    boxes = [(kind, box) for kind in ("opened", "closed", "rerouted", "uncertain") for box in answer[kind]]
+    corners = [after.corner(box) for _, box in after.random.sample(boxes, min(len(boxes), 30))]
+    for probe in [*filter(None, corners), *(after.probes.connection() for _ in range(80))]:
+        kinds = {kind for kind, box in boxes if holds(box, probe)} or {None}
+        assert len(kinds) == 1, str(probe)
+        assert kinds <= change_of(before, after, probe), str(probe)
+
+
+def split_in_two(rule):
+    """Two rules that together match what this one does."""
+    if rule.unknown or not all(word[0].isdigit() and "/" in word for word in rule.source):
+        return [to_data(rule) | {"priority": 2 * rule.priority}]
+    halves = zip(*([str(half) for half in net(word).subnets()] for word in rule.source), strict=True)
+    return [
+        to_data(rule) | {"name": f"{rule.name}-{index}", "priority": 2 * rule.priority + index, "source": list(half)}
+        for index, half in enumerate(halves)
+    ]
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_rules_rewritten_to_the_same_effect_change_nothing(seed):
+    subject = subject_for(seed)
+    design = subject.design
+    rewritten = {
+        f"nsgs/{name}": {"rules": [half for rule in design.custom_rules(name) for half in split_in_two(rule)]}
+        for name in design.nsgs
+    }
+    assert not diff(subject.network, Network(edited(design, rewritten), subject.network.tags)).changes_traffic
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+def test_an_intent_holds_unless_a_connection_breaks_it(seed):
+    subject = subject_for(seed)
+    probes = [subject.probes.connection() for _ in range(300)]
+    probes = [p for p in probes if p.source.place != "Internet" and p.packet.source_port in (1024, 49152, 50010)]
+    for source, destination, packet in probes[:6]:
+        expect = subject.random.choice(("allow", "deny"))
+        via = subject.random.choice([(), *((name,) for name in subject.design.firewalls if expect == "allow")])
+        traffic = {"protocol": packet.protocol, "ports": packet.port, "expect": expect}
+        field = subject.random.choice(("via", "not_via"))
+        intent = Intent(name="goal", source=source.cell, destination=destination.cell, **traffic, **{field: via})
+        proof = prove(subject.network, intent)
+        within = [
+            Probe(p.source, p.destination, p.packet._replace(protocol=packet.protocol, port=packet.port))
+            for p in probes
+            if (p.source.cell, p.destination.cell) == (source.cell, destination.cell)
+        ]
+        for probe in within if proof.status != "violated" else ():
+            is_doubtful = proof.status == "unproven" and subject.standing(probe) == "unknown"
+            assert is_doubtful or status_of(intent, subject.outcomes(probe)) in ("holds", proof.status), intent
+        if proof.status == "violated" and (example := subject.probe_of(proof.counter_example.example)):
+            assert status_of(intent, subject.outcomes(example)) == "violated", intent
+
+
+def status_of(intent, possible):
+    def status(outcome):
+        if outcome.verdict == "unknown":
+            return "unproven"
+        crossed = {path.removeprefix("firewalls/") for path in outcome.via}
+        works = outcome.verdict == "allowed" and set(intent.via) <= crossed and not set(intent.not_via) & crossed
+        return "holds" if works == (intent.expect == "allow") else "violated"
+
+    statuses = set(map(status, possible))
+    return statuses.pop() if len(statuses) == 1 else "unproven"
+
+
+def test_the_random_designs_meet_every_outcome():
+    met = set()
+    for seed in range(100):
+        subject = subject_for(seed)
+        for _ in range(30):
+            met |= {outcome.reason for outcome in subject.outcomes(subject.probes.any())}
+    assert met == {
+        *(None, "nsg", "admin-rule", "firewall", "blackhole", "loop", "next-hop-unreachable", "ip-forwarding"),
+        *("peering", "no-outbound", "no-destination", "no-return-route", "asymmetric", "outside-design"),
+    }
