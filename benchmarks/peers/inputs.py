@@ -8,7 +8,7 @@ from typing import Any
 from studio.design.addresses import ANY, parse_ports
 from studio.design.security import Rule
 
-_PROTOCOLS = {"Any": (0, 255), "Tcp": (6, 6), "Udp": (17, 17)}
+_PROTOCOLS = {"Any": [(0, 255)], "Tcp": [(6, 6)], "Udp": [(17, 17)]}
 
 
 def as_ranges(rules: Iterable[Rule], tags: Mapping[str, list[str]]) -> list[dict[str, Any]]:
@@ -21,10 +21,12 @@ def as_ranges(rules: Iterable[Rule], tags: Mapping[str, list[str]]) -> list[dict
         return _merged((int(prefix[0]), int(prefix[-1])) for prefix in prefixes if prefix.version == version)
 
     def fields(rule: Rule, version: int) -> list[list[tuple[int, int]]]:
+        # Only TCP and UDP have ports, so a rule that names some means those two.
+        is_narrowed = rule.protocol == ANY and {*rule.ports, *rule.source_ports} != {ANY}
         return [
             addresses(rule.source, version),
             addresses(rule.destination, version),
-            [_PROTOCOLS[rule.protocol]],
+            _PROTOCOLS["Tcp"] + _PROTOCOLS["Udp"] if is_narrowed else _PROTOCOLS[rule.protocol],
             _merged(map(parse_ports, rule.ports)),
             _merged(map(parse_ports, rule.source_ports)),
         ]
