@@ -152,6 +152,7 @@ class _Fixer:
         guard.keep_deployable(changed)
         if not _reroutes(self.network.design, changed.design):
             return changed, ""
+        changed = _pruned(self.network, changed, need)
         effect = diff(self.network, changed)
         if effect.closed:
             raise StuckError(f"its routes would stop {listed(effect.closed.described(3))}")
@@ -211,6 +212,15 @@ def _past(network: Network, need: Need, found: list[Obstacle]) -> tuple[Network,
     except StuckError as stuck:
         raise StuckError(f"{first.text} But {stuck}") from None
     raise StuckError(f"{first.text} No rule or route can mend that")
+
+
+def _pruned(old: Network, new: Network, need: Need) -> Network:
+    """A route widens `VirtualNetwork`, so a rule that was written before it may have no work left."""
+    for change in compare_designs(old.design, new.design):
+        if change.change == "added" and change.resource.startswith("nsgs/"):
+            without = _with(new, {change.resource: None})
+            new = new if need.obstacles(without) else without
+    return new
 
 
 def _signature(obstacle: Obstacle) -> object:
