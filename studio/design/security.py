@@ -67,6 +67,7 @@ class Nsg(Resource):
     rules: Listed[Rule] = ()
     policy_priorities: Band | None = Field(None, description="The band in which Azure Policy writes rules.")
     shared: bool = Field(False, description="Something else writes rules here too, so only ours are deployed.")
+    attached_elsewhere: bool = Field(False, description="It guards subnets or NICs that this design leaves out.")
 
 
 class AdminRuleCollection(Resource):

@@ -94,6 +94,12 @@ CASES = {
             rules("web", a=allow(100, OUT, destination="Sql"), b=allow(200, OUT, destination="Storage")),
             [],
         ),
+        "what Bastion prescribes": (
+            plain,
+            {"vnets/app/subnets/AzureBastionSubnet": {"prefixes": "10.1.9.0/26", "nsg": "bastion"}, "nsgs/bastion": {}}
+            | rules("bastion", a=allow(source="Internet", ports=443), b=allow(200, source="GatewayManager", ports=443)),
+            [],
+        ),
         "a default rule restated": (plain, rules("web", a=deny(4000)), []),
         "a deny that only a tag can make": (
             plain,
@@ -168,6 +174,11 @@ CASES = {
         "from a service": (plain, rules("web", a=allow(source="AzureDevOps", **SSH)), []),
         "from all of Azure": (plain, rules("web", a=allow(source="AzureCloud", **SSH)), [f"{A} (warning)"]),
         "not attached": (plain, rules("web", a=allow(**SSH)) | {f"{WEB}/nsg": None}, [f"{A} (warning)"]),
+        "attached out of sight": (
+            plain,
+            {"nsgs/x": {"attached_elsewhere": True}} | rules("x", a=allow(**SSH)),
+            ["nsgs/x/rules/a"],
+        ),
         "at a NIC whose subnet denies it": (plain, ON_A_NIC | rules("own", a=allow(**SSH)), []),
         "at a NIC alone": (plain, ON_A_NIC | rules("own", a=allow(**SSH)) | {f"{WEB}/nsg": None}, ["nsgs/own/rules/a"]),
         "for a NIC that denies it": (plain, ON_A_NIC | rules("web", a=allow(destination="nic:vm", **SSH)), []),

@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from studio.design import edited
+from studio.formats.readers import InputFile, read_network
 from tests.checks.designs import allow, cases, deny, hub, nic, places, plain, quick_findings, rules
 
 WEB, DB = "vnets/app/subnets/web", "vnets/app/subnets/db"
@@ -22,6 +25,7 @@ CASES = {
     "nsg-unattached": {
         "nowhere": (plain, {"nsgs/spare": {}}, ["nsgs/spare"]),
         "rules alone": (plain, {"vnets": {}, "nsgs/db": None}, ["nsgs/web (info)"]),
+        "out of sight": (plain, {"nsgs/spare": {"attached_elsewhere": True}}, []),
         "on a NIC": (plain, {"nsgs/spare": {}, "nics/a": nic("app/web", "10.1.0.4", nsg="spare")}, []),
         "a cluster's": (plain, {"nsgs/aks-agentpool-12345678-nsg": {}}, []),
     },
@@ -68,3 +72,12 @@ def test_a_likely_slip_is_found_and_its_near_miss_is_spared(check, design, chang
     assert places(found) == expected
     for fix in filter(None, (finding.fix for finding in found)):
         assert quick_findings(check, edited(design(), changes), fix.edits) == []
+
+
+@pytest.mark.parametrize(("users", "expected"), [([], ["nsgs/web (info)"]), (["vm"], [])])
+def test_an_imported_nsg_that_azure_lists_on_an_unseen_nic_is_attached(users, expected):
+    group = "/subscriptions/0/resourceGroups/rg/providers/Microsoft.Network"
+    properties = {"securityRules": [], "networkInterfaces": [{"id": f"{group}/networkInterfaces/{n}"} for n in users]}
+    body = {"id": f"{group}/networkSecurityGroups/web", "name": "web", "properties": properties}
+    design = read_network([InputFile("nsg.json", json.dumps(body).encode())]).design
+    assert places(quick_findings("nsg-unattached", design)) == expected

@@ -7,6 +7,7 @@ from studio.checks.facts import deployed, expander, nsg_rules, ownership, shared
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.refusals.rules import NSG_OVERVIEW
 from studio.checks.registry import also, check
+from studio.checks.special_subnets import roles
 from studio.checks.traffic.examples import example_at, example_in
 from studio.checks.traffic.places import OWN_SIDE, asked_of, is_ours, names, once_for_a_rule_set, possible_traffic
 from studio.checks.wording import listed
@@ -71,8 +72,15 @@ def _dead(network: Network) -> list[tuple[str, DeadRule]]:
         (nsg, dead)
         for nsg in deployed(design.nsgs)
         for dead in dead_rules(network, nsg, partial(traffic, nsg))
-        if is_ours(design, nsg, dead.rule) and not dead.rule.unknown and not _speaks_to_the_platform(network, dead)
+        if is_ours(design, nsg, dead.rule) and not dead.rule.unknown
+        if not _speaks_to_the_platform(network, dead) and not _is_prescribed(network, nsg, dead)
     ]
+
+
+def _is_prescribed(network: Network, nsg: str, dead: DeadRule) -> bool:
+    """Services such as Bastion prescribe rules that overlap, and Azure looks for them."""
+    is_special = any(place.name in roles(network.design) for place in network.topology.attachments.get(nsg, ()))
+    return is_special and not dead.is_shadowed and bool(dead.overruled & asked_of(network, nsg, dead.rule.direction))
 
 
 def _speaks_to_the_platform(network: Network, dead: DeadRule) -> bool:

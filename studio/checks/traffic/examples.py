@@ -3,6 +3,7 @@
 from studio.checks.facts import shared
 from studio.checks.finding import Example
 from studio.engine import Field, Network, Packet, PacketSet, Trace, pick, space
+from studio.engine.azure import PRIVATE
 from studio.engine.model.fronts import address_text
 from studio.engine.model.topology import SITE
 from studio.engine.sets.examples import USUAL_SOURCE_PORT
@@ -44,4 +45,5 @@ def example_in(network: Network, packets: PacketSet, layers: tuple[int, int] = (
 def example_at(network: Network, packets: PacketSet, vnet: str, side: Field) -> Example:
     """For packets that have the end on this side in the VNet."""
     layer = network.layers.of(vnet)
+    packets = packets & space().addresses(side, network.topology.spaces.get(vnet, PRIVATE)) or packets
     return example_in(network, packets, (layer, 0) if side is Field.SOURCE else (0, layer))

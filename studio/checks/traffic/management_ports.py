@@ -136,14 +136,15 @@ def _finding(
     is_tagged, services = _is_tagged(network, rule), _services(packets)
     subject = f"With {listed(path.rpartition('/')[2] for path in helpers)}, it" if helpers else "It"
     who = "anyone who rents a machine in Azure" if is_tagged else "the Internet at large"
-    where = "" if place else ", wherever its NSG is attached"
+    is_attached = place is not None or network.design.nsgs[rule.path.split("/")[1]].attached_elsewhere
+    where = "" if is_attached else ", wherever its NSG is attached"
     return Finding(
         rule.path,
         f"{subject} admits {services} from {who}{where}.",
         related=helpers,
         example=example_at(network, packets, place.vnet, Field.DESTINATION) if place else None,
         key=services,
-        at_most=Severity.ERROR if place and not is_tagged else Severity.WARNING,
+        at_most=Severity.ERROR if is_attached and not is_tagged else Severity.WARNING,
     )
 
 
@@ -194,6 +195,6 @@ def _traced(network: Network, path: str, target: str, firewall: str | None) -> I
         how = (
             f"It publishes {listed(services)} of {target} to"
             if firewall
-            else f"No NSG keeps its {listed(services)} from"
+            else f"It has no NSG, so it admits {listed(services)} from"
         )
         yield Finding(path, f"{how} the Internet at large.", example=example, key=listed(services))

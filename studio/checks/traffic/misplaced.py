@@ -7,7 +7,6 @@ from studio.checks.facts import deployed, nsg_rules
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import check
 from studio.checks.traffic.places import (
-    DIRECTIONS,
     FAR_SIDE,
     OWN_SIDE,
     is_ours,
@@ -17,7 +16,7 @@ from studio.checks.traffic.places import (
 )
 from studio.checks.wording import listed
 from studio.design.security import Rule
-from studio.engine import Network, PacketSet, space
+from studio.engine import Network, space
 from studio.engine.model.topology import Place
 from studio.engine.sets.boxes import addresses_in
 from studio.engine.sets.spans import common
@@ -41,20 +40,22 @@ def rule_misplaced(network: Network) -> Iterator[Finding]:
     design, attached = network.design, network.topology.attachments
     idle, useful = defaultdict(list), set()
     for nsg in deployed(design.nsgs).keys() & attached.keys():
-        for direction in DIRECTIONS:
-            possible = [(place, possible_traffic(network, nsg, place, direction)) for place in attached[nsg]]
-            for path, rule in nsg_rules(design)[nsg]:
-                if rule.direction != direction or path in useful:
-                    continue
-                if any(_may_match(network, rule, *pair) for pair in possible) or not is_ours(design, nsg, rule):
-                    useful.add(path)
-                else:
-                    idle[path].append((nsg, rule))
-    found = (_finding(network, *pair) for path in idle.keys() - useful for pair in sorted(idle[path]))
+        for path, rule in nsg_rules(design)[nsg]:
+            if not is_ours(design, nsg, rule) or any(_may_match(network, nsg, rule, p) for p in attached[nsg]):
+                useful.add(path)
+            else:
+                idle[path].append((nsg, rule))
+    found = (
+        _finding(network, *pair) for path in idle.keys() - useful for pair in sorted(idle[path], key=lambda p: p[0])
+    )
     return once_for_a_rule_set(design, found)
 
 
-def _may_match(network: Network, rule: Rule, place: Place, possible: PacketSet) -> bool:
+def _may_match(network: Network, nsg: str, rule: Rule, place: Place) -> bool:
+    own_end = rule.destination if rule.direction == "Inbound" else rule.source
+    if common(network.vocabulary.meaning(own_end).spans, place.spans):
+        return True
+    possible = possible_traffic(network, nsg, place, rule.direction)
     matched, ipv6 = match_at(network, rule, place), space().ipv6
     if matched & possible:
         return True
@@ -66,7 +67,7 @@ def _finding(network: Network, nsg: str, rule: Rule) -> Finding:
     places, side = network.topology.attachments[nsg], OWN_SIDE[rule.direction]
     end, words = ("destination", rule.destination) if rule.direction == "Inbound" else ("source", rule.source)
     matched = match_at(network, rule, places[0])
-    spans = addresses_in(matched, side)
+    spans = network.vocabulary.meaning(words).spans or addresses_in(matched, side)
     message = (
         f"It is an {rule.direction.lower()} rule whose {end} is {listed(words)}, "
         f"but its NSG judges only traffic {'to' if end == 'destination' else 'from'} {listed(p.name for p in places)}."

@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 
 from studio.checks.facts import shared
-from studio.engine import Field, Network, PacketSet, Part, survey
+from studio.engine import Field, Network, PacketSet, Part, space, survey
 from studio.engine.model.topology import Place
 from studio.engine.sets.boxes import addresses_in
 
 
 @shared
 def outcomes(network: Network) -> list[Part]:
-    return survey(network)
+    """Where nothing relays traffic, no path can be at fault, and only what leaves for the Internet is of interest."""
+    design = network.design
+    hops = {route.next_hop for table in design.route_tables.values() for route in table.routes}
+    if design.firewalls or design.sites or hops & {"VirtualAppliance", "VirtualNetworkGateway"}:
+        return survey(network)
+    return survey(network, within=space().addresses(Field.DESTINATION, network.fronts.internet))
 
 
 def dropped(network: Network, *reasons: str) -> list[Part]:

@@ -100,7 +100,8 @@ def _relaying(network: Network) -> set[Place]:
 def possible_traffic(network: Network, nsg: str, place: Place, direction: DirectionName) -> PacketSet:
     """All that the NSG may have to judge there. In doubt, traffic is taken to be possible."""
     design, sets, side = network.design, space(), OWN_SIDE[direction]
-    if place in _relaying(network) or place.subnet.unknown or design.vnets[place.vnet].unknown:
+    is_unseen = place.subnet.unknown or design.vnets[place.vnet].unknown or design.nsgs[nsg].attached_elsewhere
+    if is_unseen or place in _relaying(network):
         return sets.everything
     clusters = cluster_subnets(design)
     found = sets.addresses(side, merged([*place.spans, *clusters.get(place.name, ())]))

@@ -93,12 +93,13 @@ def nsg_unattached(design: Design) -> Iterator[Finding]:
 
     Its rules filter nothing, though a reader would think that they do.
 
-    An NSG that a cluster or another service writes is spared: it is attached to machines that the design leaves out.
+    An NSG with `attached_elsewhere` is spared, and so is one that a cluster or another service writes.
     In a design with no VNet, such as one read from a rule sheet, this is only noted.
     """
     at_most = Severity.WARNING if design.vnets else Severity.INFO
     for key, nsg in deployed(design.nsgs).items():
-        if not attachments(design)[key] and not nsg.unknown and not ownership(design).nsg_writers(key):
+        is_used = attachments(design)[key] or nsg.attached_elsewhere
+        if not is_used and not nsg.unknown and not ownership(design).nsg_writers(key):
             yield Finding(f"nsgs/{key}", "It is attached to no subnet or NIC of this design.", at_most=at_most)
 
 

@@ -23,7 +23,7 @@ from studio.formats.readers.translate.leftovers import leftovers
 # What only the design knows, and what is compared part by part.
 _NOT_COMPARED = """
     name subscription resource_group region existing unknown azure owner shared rule_sets policy_priorities collection
-    collections subnets peerings routes pools probes port_protocols dynamic_ip order allow_rules_only
+    collections subnets peerings routes pools probes port_protocols dynamic_ip order allow_rules_only attached_elsewhere
 """
 # Carried properties that Azure or a parameter of the export fills in. They count only where the design states them.
 _SUPPLIED: dict[type, str] = {
@@ -149,7 +149,6 @@ def _meaning(field: str, model: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
-@cache
 def _supplied(kind: type) -> list[Trail]:
     return [tuple(text.lower().split("/")) for text in _SUPPLIED.get(kind, "").split()]
 
@@ -158,11 +157,12 @@ def _carried_changes(ours: Any, live: Any) -> Iterator[FieldChange]:
     if ours.azure == live.azure:
         return
     before, after = _leaves_of(ours.azure), _leaves_of(live.azure)
+    supplied = _supplied(type(ours))
     hidden = [trail for side in (before, after) for trail, (_, value) in side.items() if _is_hidden(value)]
     for trail in {**before, **after}:
         (name, old), (live_name, new) = before.get(trail, ("", None)), after.get(trail, ("", None))
         keys = tuple(step for step in trail if not step.startswith("["))
-        is_supplied = old is None and any(keys[: len(start)] == start for start in _supplied(type(ours)))
+        is_supplied = old is None and any(keys[: len(start)] == start for start in supplied)
         if not is_supplied and not any(trail[: len(start)] == start for start in hidden) and _text(old) != _text(new):
             yield FieldChange(f"azure/{name or live_name}", old, new)
 

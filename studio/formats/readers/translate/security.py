@@ -5,9 +5,9 @@ from typing import get_args
 from studio.design.addresses import ANY
 from studio.design.fields import AccessName, DirectionName
 from studio.design.security import DEFAULT_RULES, AdminAccess
-from studio.formats.readers.body import Body, as_texts, listed, member
+from studio.formats.readers.body import Body, as_texts, link_in, listed, member
 from studio.formats.readers.estate import ADMIN_COLLECTION, Found
-from studio.formats.readers.ids import NETWORK, ResourceId
+from studio.formats.readers.ids import NETWORK, ResourceId, parse_id
 from studio.formats.readers.translate import values
 from studio.formats.readers.translate.context import Data, Translation, add_doubt, completed, entry_name
 from studio.formats.readers.unknowns import SOME_GROUP, SOME_SUBSCRIPTION
@@ -21,6 +21,11 @@ def nsgs(work: Translation) -> None:
         data["rules"] = _rules(work, found, "securityRules", get_args(AccessName))
         if found.partial:
             data |= {"existing": False, "shared": True}
+        users = [
+            parse_id(link_in(user)) for key in ("subnets", "networkInterfaces") for user in listed(found.body.peek(key))
+        ]
+        if any(user and not work.estate.find(user.root, found.origin) for user in users):
+            data["attached_elsewhere"] = True
         completed(data, found.body, "networkSecurityGroups")
 
 
