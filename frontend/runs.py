@@ -68,7 +68,9 @@ def download(request: HttpRequest, scope: Scope, run_id: str) -> HttpResponse:
 @project_page()
 def result(request: HttpRequest, scope: Scope, run_id: str) -> HttpResponse:
     run = run_of(scope, run_id)
-    return JsonResponse(result_of(run), content_type=None, headers=attachment(f"{scope.slug}-{run.kind}.json", "application/json"))
+    return JsonResponse(
+        result_of(run), content_type=None, headers=attachment(f"{scope.slug}-{run.kind}.json", "application/json")
+    )
 
 
 def attachment(name: str, content_type: str) -> dict[str, str]:

@@ -11,7 +11,7 @@ from frontend.editing.order import Ladder, move_edits
 from frontend.editing.saving import is_ready, save, show_effect
 from frontend.editing.workload_form import WorkloadForm
 from frontend.resources.forms import ModelForm
-from frontend.resources.kinds import BARE, KINDS, entries, is_listed, model_of, parts_of, shape, short_name
+from frontend.resources.kinds import BARE, KINDS, TABULAR, entries, is_listed, model_of, parts_of, shape, short_name
 from frontend.scope import Scope
 from studio.accounts.errors import NotFoundError
 from studio.design import InputError, to_data
@@ -53,6 +53,8 @@ class Editor:
             shown = ("name", "description", "source_ports", *self.kind.columns.split())
             others = tuple(name for name in model.model_fields if compact and name not in shown)
             form = ModelForm(data, model, stored, without=(*parts_of(self.shape), *others), suggested=suggested)
+        if self.shape in TABULAR:
+            form.order_fields(["name", *self.kind.columns.split()])
         if self.is_new and not is_listed(self.shape):
             is_peering = self.shape == PEERINGS
             attrs = {"autocomplete": "off", **({"data-suggest": "vnets"} if is_peering else {})}

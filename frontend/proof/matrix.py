@@ -129,9 +129,7 @@ def _tally(matrix: Matrix, row: Group, column: Group) -> tuple[str, str, str]:
 
 def _cell(href: str, row: Group, column: Group, style: str, text: str, words: str) -> SafeString:
     label = f"{row.name} to {column.name}: {words}"
-    return format_html(
-        '<a class="heat {}" href="{}" title="{}">{}</a>', style, href, label, text
-    )
+    return format_html('<a class="heat {}" href="{}" title="{}">{}</a>', style, href, label, text)
 
 
 @project_page()

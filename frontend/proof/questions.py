@@ -5,9 +5,11 @@ from typing import Any
 
 from django.utils.http import urlencode
 
+from frontend.resources.search import span_or_none
 from frontend.results import Json
 from frontend.scope import Scope
 from studio.engine.answers.question import service_text
+from studio.engine.sets.spans import merged
 
 # From a packet's JSON and the tracer's address, to a trace run's parameters.
 FIELDS = {
@@ -27,14 +29,23 @@ def trace_href(scope: Scope, packet: Mapping[str, Any]) -> str:
 def service(box: Json) -> str:
     """`TCP 443`, for a box of flows."""
     text = service_text(box["protocols"], box["ports"])
-    return text if box["source_ports"] == ["Any"] else f"{text} from ports {', '.join(box['source_ports'])}"
+    return text if box["source_ports"] == ["Any"] else f"{text}, from port {', '.join(box['source_ports'])}"
 
 
 def end(box: Json, side: str) -> list[str]:
     """One end of a box, with each condition that narrows it."""
     conditions = (("within", "within"), ("also", "also in"), ("except", "except"), ("vnet", "in"), ("site", "at"))
     stated = ((word, box[f"{side}_{key}"]) for key, word in conditions if f"{side}_{key}" in box)
-    return [*box[side], *(f"{word} {value if isinstance(value, str) else ', '.join(value)}" for word, value in stated)]
+    return [
+        *_ranges(box[side]),
+        *(f"{word} {value if isinstance(value, str) else ', '.join(value)}" for word, value in stated),
+    ]
+
+
+def _ranges(words: Sequence[str]) -> list[str]:
+    """A subnet's usable addresses take a dozen prefixes, and one range."""
+    spans = {word: span_or_none(word) for word in words}
+    return [*map(str, merged(filter(None, spans.values()))), *(word for word, span in spans.items() if not span)]
 
 
 def cell_services(boxes: Sequence[Json]) -> list[str]:

@@ -50,10 +50,10 @@ def context(request: HttpRequest, scope: Scope, name: str) -> dict[str, Any]:
 
 
 def _chart(bars: Iterable[Bar], mark: float | None = None) -> Chart:
-    """One huge ceiling would flatten the rest, so bars stop at four times the mark."""
+    """One huge ceiling would flatten the rest, so bars stop at ten times the mark."""
     listed = list(bars)
     top = max((bar.value or 0 for bar in listed), default=0)
-    top = (max(min(top, 4 * mark), 1.1 * mark) if mark else top) or 1
+    top = (max(min(top, 10 * mark), 1.1 * mark) if mark else top) or 1
     for bar in listed:
         bar.percent = 100 if bar.value is None else min(100 * bar.value / top, 100)
     return Chart(listed, 100 * mark / top if mark else None)
@@ -70,7 +70,15 @@ def _capacity(forecast: Json) -> Chart:
     ceilings = ((name, nodes) for name, nodes in forecast["node_ceilings"].items() if nodes is not None)
     bars = [bar(CEILINGS[name], nodes, forecast["node_ceiling_reasons"][name], "info") for name, nodes in ceilings]
     remedies = (option for option in forecast["options"] if option["affects"] == "nsg")
-    bars += (bar(f"NSG, if you {each['title'][0].lower()}{each['title'][1:]}", each["node_ceiling"], each["note"], "good" if each["available"] else "plain") for each in remedies)
+    bars += (
+        bar(
+            f"NSG, if you {each['title'][0].lower()}{each['title'][1:]}",
+            each["node_ceiling"],
+            each["note"],
+            "good" if each["available"] else "plain",
+        )
+        for each in remedies
+    )
     return _chart(bars, planned)
 
 
@@ -80,6 +88,11 @@ def _cost(forecast: Json) -> Chart | None:
     if now["usd_per_gb"] is None:
         return None
     options = [{**now, "title": "As designed"}, *(each for each in forecast["options"] if each["affects"] == "cost")]
-    key, text = ("usd_per_gb", "${:.3f} a GB") if now["usd_per_month"] is None else ("usd_per_month", "${:,.0f} a month")
+    key, text = (
+        ("usd_per_gb", "${:.3f} a GB") if now["usd_per_month"] is None else ("usd_per_month", "${:,.0f} a month")
+    )
     priced = ((each, each[key]) for each in options if each[key] is not None)
-    return _chart(Bar(each["title"], usd, text.format(usd), each["note"], "good" if usd < now[key] else "info") for each, usd in priced)
+    return _chart(
+        Bar(each["title"], usd, text.format(usd), each["note"], "good" if usd < now[key] else "info")
+        for each, usd in priced
+    )

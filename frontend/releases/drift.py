@@ -38,6 +38,9 @@ def drift_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         context |= {"snapshot": snapshot, "live": scope.of_snapshot(snapshot), "run": run, "result": result_of(run)}
         if result := result_of(run):
             context |= {
+                "expected": scope.of_revision(run.revision)
+                if run.revision and run.revision != scope.revision
+                else scope,
                 "page": paged(request, sorted(result["differences"], key=lambda each: bool(each["owner"]))),
                 "flows": paged(request, result["summary"], FLOWS_TO_A_PAGE, "flows"),
                 "gaps": paged(request, result["not_compared"], FLOWS_TO_A_PAGE, "gaps"),

@@ -1,7 +1,7 @@
 """A resource's values as HTML, with every name that leads somewhere a link."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -108,7 +108,7 @@ def findings_cell(scope: Scope, row: Row) -> SafeString:
     return health(counts) if (counts := scope.finding_counts.get(row[0])) else NOTHING
 
 
-def columns_of(scope: Scope, kind: str, *, full_names: bool = False) -> list[Column]:
+def columns_of(scope: Scope, kind: str, rows: Sequence[Row], *, full_names: bool = False) -> list[Column]:
     def name(row: Row) -> str:
         return short_name(row[0]) if full_names else row[0].rpartition("/")[2]
 
@@ -121,7 +121,7 @@ def columns_of(scope: Scope, kind: str, *, full_names: bool = False) -> list[Col
             columns.append(Column(field, label, count, count, "number", optional))
         else:
             columns.append(Column(field, label, partial(_value, scope, field), partial(_order, field), field, optional))
-    if scope.finding_counts:
+    if any(path in scope.finding_counts for path, _ in rows):
         columns.append(Column("findings", "Findings", partial(findings_cell, scope), partial(_gravity, scope)))
     return columns
 

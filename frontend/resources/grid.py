@@ -33,7 +33,7 @@ def resource_table(
     return table(
         request,
         KINDS[kind].plural,
-        [*columns_of(scope, kind, full_names=full_names), *more],
+        [*columns_of(scope, kind, rows, full_names=full_names), *more],
         rows,
         search=lambda row, word: matches(
             "/".join(row[0].split("/")[1::2]) if full_names else row[0].rpartition("/")[2], row[1], word

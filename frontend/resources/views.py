@@ -126,7 +126,11 @@ def _origins(scope: Scope, path: str, resource: Model) -> list[tuple[str, Origin
     nsg, table = getattr(resource, "nsg", None), getattr(resource, "route_table", None)
     paths = [path, *(f"{section}/{key}" for section, key in (("nsgs", nsg), ("route_tables", table)) if key)]
     paths += (f"rule_sets/{key}" for key in getattr(scope.design.nsgs[nsg] if nsg else resource, "rule_sets", ()))
-    found = {origin.change.pk: (each, origin) for each in reversed(paths) for origin in provenance(**scope.who, resource=each)}
+    found = {
+        origin.change.pk: (each, origin)
+        for each in reversed(paths)
+        for origin in provenance(**scope.who, resource=each)
+    }
     return sorted(found.values(), key=lambda each: -(each[1].change.merge_number or 0))[:MOST_LISTED]
 
 

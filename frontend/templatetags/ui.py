@@ -55,7 +55,7 @@ def at(mapping: Any, key: object) -> Any:
 @register.filter
 def after_verdict(summary: str) -> str:
     """A trace's summary, for a place that has shown the verdict already."""
-    return re.sub(r"^(Allowed|Denied|Dropped|Unknown)\. (?=.)", "", summary)
+    return re.sub(r"^(Allowed|Denied|Dropped|Unknown)\.\s*", "", summary)
 
 
 @register.filter

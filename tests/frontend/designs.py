@@ -98,7 +98,9 @@ def azure_json():
         fields = {"priority": priority, "direction": "Inbound", "access": "Allow", "protocol": "Tcp", **ends}
         return {"name": name, "properties": fields | {"destinationPortRange": port}}
 
-    nsg = resource("networkSecurityGroups", "nsg-web", securityRules=[rule("Https", 100, "443"), rule("Ssh", 110, "22")])
+    nsg = resource(
+        "networkSecurityGroups", "nsg-web", securityRules=[rule("Https", 100, "443"), rule("Ssh", 110, "22")]
+    )
     subnet = {"name": "web", "properties": {"addressPrefix": "10.1.0.0/24", "networkSecurityGroup": {"id": nsg["id"]}}}
     vnet = resource("virtualNetworks", "shop", addressSpace={"addressPrefixes": ["10.1.0.0/16"]}, subnets=[subnet])
     address = resource("publicIPAddresses", "front", ipAddress="20.50.0.10") | {"sku": {"name": "Standard"}}

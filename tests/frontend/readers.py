@@ -91,7 +91,9 @@ class Reader:
 
     @property
     def text(self):
-        return " ".join(unescape(strip_tags(self.html.partition("<main")[2].replace("<", " <").replace(" <wbr>", ""))).split())
+        return " ".join(
+            unescape(strip_tags(self.html.partition("<main")[2].replace("<", " <").replace(" <wbr>", ""))).split()
+        )
 
     @property
     def change(self):

@@ -32,7 +32,10 @@ def test_every_kind_can_be_added_with_the_values_that_its_form_shows(cast, edito
         collection = path.rpartition("/")[0]
         shown = editor.open(f"changes/{change.number}/edit/{path}/").form_values(SAVE)
         editor.open(f"changes/{change.number}/edit/{collection}/?profile=aks")
-        editor.press(SAVE, **shown | {"key": "copy", "etag": editor.typed("etag")} | ({"name": "copy"} if shown.get("name") else {}))
+        editor.press(
+            SAVE,
+            **shown | {"key": "copy", "etag": editor.typed("etag")} | ({"name": "copy"} if shown.get("name") else {}),
+        )
         copy = dict(every(editor.design, kind)).get(f"{collection}/copy")
         apart = dict.fromkeys(("name", *parts_of(kind)))
         assert copy, f"{kind}: {editor.text}"
@@ -127,7 +130,9 @@ def test_the_designs_settings_change_only_what_was_changed(cast, editor):
 def test_a_past_revision_cannot_be_edited(cast, editor):
     editor.open(f"revisions/{cast.project.head.short}/resources/nsgs/web/")
     assert "Add a rule" not in editor.text
-    editor.client.post(f"{editor.url.partition('resources/')[0]}delete/intents/web-reaches-sql/", {"etag": cast.project.head.hash})
+    editor.client.post(
+        f"{editor.url.partition('resources/')[0]}delete/intents/web-reaches-sql/", {"etag": cast.project.head.hash}
+    )
     assert cast.project.changes.count() == 1
 
 
@@ -143,8 +148,27 @@ def test_suggestions_complete_names_and_regional_tags(editor):
 def test_users_text_stays_text_on_every_page_that_shows_it(cast, editor):
     name = "<img src=x>'\"?#%20&"
     edits = {f"nsgs/{name}": {"description": name, "rules": [allow(22, name=name, source="Internet")]}}
-    change = cast.propose(edits | {f"vnets/{name}": {"address_space": "10.9.0.0/16", "subnets": {name: {"prefixes": "10.9.0.0/24", "nsg": name}}}}, title=name)
-    for page in ("", "topology/", "findings/", "addresses/", "matrix/", "report/", "subnets/", "yaml/", "resources/nsgs/"):
+    change = cast.propose(
+        edits
+        | {
+            f"vnets/{name}": {
+                "address_space": "10.9.0.0/16",
+                "subnets": {name: {"prefixes": "10.9.0.0/24", "nsg": name}},
+            }
+        },
+        title=name,
+    )
+    for page in (
+        "",
+        "topology/",
+        "findings/",
+        "addresses/",
+        "matrix/",
+        "report/",
+        "subnets/",
+        "yaml/",
+        "resources/nsgs/",
+    ):
         assert "<img src=x" not in editor.open(f"changes/{change.number}/{page}").html, page
     assert editor.follow(name).status == 200
     assert "<img src=x" not in editor.html

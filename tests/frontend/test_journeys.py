@@ -65,7 +65,9 @@ def test_a_network_is_imported_approved_as_the_baseline_mended_and_exported(visi
     author.finds_it_accessible()
     author.press("New project")
     author.fill(Name="Shop")
-    author.page.get_by_label("Files").set_input_files({"name": "az.json", "mimeType": "application/json", "buffer": azure_json()})
+    author.page.get_by_label("Files").set_input_files(
+        {"name": "az.json", "mimeType": "application/json", "buffer": azure_json()}
+    )
     author.finds_it_accessible()
     author.press("Create project")
     author.sees("management-port-exposed")

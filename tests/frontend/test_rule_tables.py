@@ -85,11 +85,20 @@ def test_routes_are_pasted_under_the_pages_own_headings():
 
 REFUSED = {
     "a bad cell": (HEADINGS + "A\t300\tin\tallow\ttcp\t*\t*\t1\nB\t310\tin\tmaybe\ttcp\t*\t*\t2", "line 3: access"),
-    "a name twice": (HEADINGS + "A\t300\tin\tallow\ttcp\t*\t*\t1\nA\t310\tin\tallow\ttcp\t*\t*\t2", "line 2 has the name"),
+    "a name twice": (
+        HEADINGS + "A\t300\tin\tallow\ttcp\t*\t*\t1\nA\t310\tin\tallow\ttcp\t*\t*\t2",
+        "line 2 has the name",
+    ),
     "a row cut short": (HEADINGS + "A\t300\tin\tallow\ttcp", "ends before this column"),
-    "a heading that may be the source": (HEADINGS.replace("Source", "Origin") + "A\t300\tin\tallow\ttcp\t10.0.0.1\t*\t1", "no column for source"),
+    "a heading that may be the source": (
+        HEADINGS.replace("Source", "Origin") + "A\t300\tin\tallow\ttcp\t10.0.0.1\t*\t1",
+        "no column for source",
+    ),
     "a list without quotation marks": ("A,300,in,allow,tcp,*,*,1\nB,310,in,allow,tcp,*,*,80,443", "more than 8 cells"),
-    "several NSGs": ("NSG\t" + HEADINGS + "x\tA\t300\tin\tallow\ttcp\t*\t*\t1\ny\tB\t310\tin\tallow\ttcp\t*\t*\t1", "several NSGs"),
+    "several NSGs": (
+        "NSG\t" + HEADINGS + "x\tA\t300\tin\tallow\ttcp\t*\t*\t1\ny\tB\t310\tin\tallow\ttcp\t*\t*\t1",
+        "several NSGs",
+    ),
     "prose": ("Please open port 22.", "start with a row of headings"),
 }
 

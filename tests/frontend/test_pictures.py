@@ -1,0 +1,81 @@
+"""The topology, the address plan, the path of a trace, and the matrix."""
+
+from itertools import combinations
+
+import pytest
+
+from benchmarks.estate import estate
+from frontend.addresses.plan import spaces
+from frontend.proof.journey import journey_of
+from frontend.topology.cards import vnet_cards
+from frontend.topology.layout import lay_out
+from studio.design import compare_designs, edited
+from studio.engine import Network, parse_question, trace
+from studio.planning import taken_ranges, template_design
+from tests.cast import allow, small_design
+
+
+@pytest.mark.parametrize("detailed", [False, True])
+def test_two_hundred_spokes_fill_a_screens_shape_and_none_overlaps(detailed):
+    drawing = lay_out(vnet_cards(estate(200, firewall_rules=10)), detailed=detailed)
+    assert 1 < drawing.width / drawing.height < 2.5
+    for one, other in combinations(drawing.boxes, 2):
+        apart = one.x + one.width <= other.x or other.x + other.width <= one.x
+        assert apart or one.y + one.height <= other.y or other.y + other.height <= one.y
+
+
+def test_a_rules_finding_and_edit_mark_the_subnet_that_it_guards_and_what_is_removed_stays_in_sight():
+    old = small_design()
+    new = edited(old, {"nsgs/web/rules/Ssh": allow(22, source="Any"), "vnets/app/subnets/data": None, "intents": []})
+    differences = {each.resource: each.change for each in compare_designs(old, new)}
+    lines = vnet_cards(new, [("nsgs/web/rules/Ssh", "error")], old, differences)["app"].lines
+    assert [(line.name, line.difference, line.worst) for line in lines] == [
+        ("web", "changed", "error"),
+        ("data", "removed", ""),
+    ]
+
+
+def test_the_address_plan_covers_a_vnet_without_gap_or_overlap():
+    design = edited(small_design(), {"settings": {"reserved_ranges": ["10.1.128.0/17"]}})
+    [space] = spaces(design, "app", taken_ranges(design, "app"))
+    assert [(block.use, block.range) for block in space.blocks] == [
+        ("used", "10.1.0.0/24"),
+        ("used", "10.1.1.0/24"),
+        ("free", "10.1.2.0-10.1.127.255"),
+        ("reserved", "10.1.128.0/17"),
+    ]
+
+
+PATHS = {
+    "there and back": ("web to sql 1433", {}, [("request arrives", 2), ("reply arrives", 0)]),
+    "denied by the firewall": ("web to sql 22", {}, [("request denied", 1)]),
+    "denied on arrival": (
+        "web to sql 1433",
+        {"nsgs/nsg-data-sql/rules": [allow(1, access="Deny", source="Any") | {"name": "No", "ports": "Any"}]},
+        [("request denied", 1.85)],
+    ),
+}
+
+
+@pytest.mark.parametrize(("question", "edits", "legs"), PATHS.values(), ids=list(PATHS))
+def test_a_path_is_drawn_as_far_as_the_packet_gets(question, edits, legs):
+    design = edited(template_design("hub-and-spoke"), edits)
+    journey = journey_of(trace(Network(design), parse_question(design, question)).as_json()["parts"][0])
+    first, firewall, _ = journey.stops
+    assert firewall.path == "firewalls/firewall"
+    assert [(leg.label, (leg.end - first.x) / (firewall.x - first.x)) for leg in journey.legs] == legs
+
+
+def test_the_matrix_leads_from_vnets_to_subnets_to_the_exact_flows(editor):
+    editor.open("merged/matrix/?protocol=Tcp&port=1433").follow("1/4").follow("All")
+    assert "Allowed" in editor.text
+    assert "10.1.0.4-10.1.0.254" in editor.text
+    assert "TCP 1433" in editor.text
+
+
+def test_what_is_unknown_is_never_shown_as_no_connection(cast, editor):
+    change = cast.draft({"nsgs/data/rules/Unread": allow(22, source="subnet:app/web", unknown="A parameter.")})
+    at = f"changes/{change.number}"
+    assert "app/web Unknown TCP 22" in editor.open(f"{at}/resources/vnets/app/subnets/data/").text
+    assert "0 of 4 pairs connect, and 1 may" in editor.open(f"{at}/matrix/?protocol=Tcp&port=22").html
+    assert "That is not a pass" in editor.open(f"{at}/trace/?q=web+to+data+22").text

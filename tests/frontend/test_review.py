@@ -1,0 +1,153 @@
+"""A review says what a change does and what it still needs, and loses nothing that was typed."""
+
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from frontend.changes.effects import flow_counts
+from studio.projects.models import Run
+from studio.projects.revisions import design_of
+from studio.reviews.threads import start_thread
+from tests.cast import allow, make_cast, run_queued_work, small_design
+
+HTTPS = "nsgs/web/rules/Https"
+
+
+def test_the_effect_comes_before_the_edit_and_the_merge_box_says_what_is_missing(cast, editor):
+    change = cast.propose({"nsgs/data/rules/Sql/ports": 3306})
+    text = editor.open(f"changes/{change.number}/").text
+    order = ["Violated web-reaches-sql", "Closed app/web to app/data, TCP 1433", "The edit", "Ports 1433 to 3306"]
+    assert sorted(order, key=text.index) == order
+    assert "Missing: Mend or waive 1 new error. Missing: It has 0 of 1 approval." in text
+
+
+def test_a_new_rule_is_shown_with_the_fields_that_it_leaves_open(cast, editor):
+    change = cast.draft({"nsgs/web/rules/Wide": {"priority": 300, "direction": "Inbound", "access": "Allow"}})
+    assert "Source Any Destination Any Ports Any" in editor.open(f"changes/{change.number}/").text
+
+
+def test_a_summary_that_is_cut_short_never_says_that_nothing_is_opened():
+    diff = {
+        "summary": [{"kind": "closed"}] * 40,
+        "omitted": 9,
+        "opened": [{}],
+        "closed": [{}],
+        "rerouted": [],
+        "uncertain": [],
+    }
+    assert flow_counts(diff) == {"opened": "some", "closed": "40+", "rerouted": "", "uncertain": ""}
+
+
+def test_a_waiver_is_as_plain_as_an_opened_flow(cast, editor):
+    change = cast.draft({"nsgs/data/rules/Sql": None})
+    editor.open(f"changes/{change.number}/").follow("Waive").press("Save", reason="Migrating.", expires="2099-01-01")
+    assert "It asks less of the checks Added Waives intent-violated" in editor.open(f"changes/{change.number}/").text
+
+
+def test_a_verdict_on_a_revision_that_has_moved_is_refused_and_kept(cast, editor, reader):
+    change = cast.propose({f"{HTTPS}/ports": 8443})
+    approver = reader(cast.approver).open(f"changes/{change.number}/")
+    editor.open(f"changes/{change.number}/edit/{HTTPS}/").press("Save", ports="1-65535")
+    run_queued_work()
+    approver.press("Approve", verdict__body="Fine by me.")
+    assert "newer revision" in approver.text
+    assert approver.typed("verdict-body") == "Fine by me."
+    assert not change.reviews.exists()
+
+
+def test_conflicts_show_both_sides_and_take_a_choice(cast, editor):
+    change = cast.draft({f"{HTTPS}/ports": 8443})
+    cast.merge({f"{HTTPS}/ports": 9443})
+    editor.open(f"changes/{change.number}/").press("Update the change")
+    assert editor.text.index("8443") < editor.text.index("Take the project's") < editor.text.index("9443")
+    editor.press("Update the change", **{f"side:{HTTPS}": "ours"})
+    assert editor.change.base == cast.project.head
+    assert editor.design.nsgs["web"].rules[0].ports == ("8443",)
+
+
+def test_an_override_needs_a_reason_and_is_flagged_for_someone_else(cast, reader):
+    change = cast.propose({f"{HTTPS}/ports": 8443})
+    admin = reader(cast.admin).open(f"changes/{change.number}/").press("Override and merge")
+    assert cast.fresh(change).is_open
+    assert "merged by emergency override" in admin.press("Override and merge", reason="An outage.").text
+    assert "1 action went around the policy" in admin.open("./").text
+    assert "Another approver must review it" in admin.open("settings/policy/").text
+    approver = reader(cast.approver).open("settings/policy/").press("Mark as reviewed", note="It was right.")
+    assert "Reviewed by Approver. It was right." in approver.text
+
+
+def test_history_compares_and_takes_back(cast, editor):
+    first, merged = cast.project.head, cast.merge({f"{HTTPS}/ports": 8443})
+    assert "Ports 443 to 8443" in editor.open("history/").follow("Compare with now").text
+    assert editor.open("history/").press("Restore").change.head == first
+    assert editor.open(f"changes/{merged.number}/").press("Revert in a new change").change.head == first
+
+
+def test_undo_takes_back_one_save_and_leaves_a_page_that_is_gone(cast, editor):
+    editor.open("merged/edit/nsgs/").press("Save as a new change", key="new")
+    editor.open(f"changes/{editor.change.number}/effect/?back={editor.url.partition('?')[0]}").press("Undo")
+    assert "/resources/nsgs/?saved" in editor.url
+    assert editor.design == small_design()
+
+
+def test_a_findings_fix_is_shown_before_it_is_applied(cast, editor):
+    change = cast.draft({"nsgs/web/rules/Again": allow(443, 300, "vnet:app")})
+    editor.open(f"changes/{change.number}/findings/").follow("Fix")
+    assert "Removed Rule web/Again" in editor.text
+    assert editor.change.head == change.head
+    assert editor.press("Apply to this change").design == small_design()
+
+
+def test_a_run_that_is_cancelled_says_so_and_is_no_answer(cast, editor):
+    editor.client.get(f"/projects/{cast.slug}/merged/trace/", {"q": "web to data 1433"})
+    run = Run.objects.get(kind="trace")
+    editor.client.post(f"/projects/{cast.slug}/runs/{run.pk}/cancel/")
+    polled = editor.client.get(f"/projects/{cast.slug}/runs/{run.pk}/")
+    assert "It was cancelled, so there is no answer" in polled.text
+    assert "HX-Trigger" not in polled
+
+
+def test_a_person_alone_accepts_the_baseline_and_the_report_says_so(db, reader):
+    alone = make_cast("Alone", approvals=0)
+    broken = small_design().model_copy(
+        update={"intents": (small_design().intents[0].model_copy(update={"ports": ("1",)}),)}
+    )
+    change = alone.propose(broken, by=alone.admin)
+    admin = reader(alone.admin).open(f"/projects/{alone.slug}/changes/{change.number}/")
+    admin.press("Accept as the baseline and merge")
+    assert design_of(alone.project.head) == broken
+    assert "Nobody: the policy asked for no approvals" in admin.open(f"/projects/{alone.slug}/merged/report/").text
+
+
+def test_lists_take_no_more_queries_as_they_grow(cast, reader):
+    approver, reviewed = reader(cast.approver), cast.propose({"description": "Reviewed"})
+    pages = (
+        "/",
+        "/notifications/",
+        "/addresses/",
+        "changes/",
+        "history/",
+        "audit/",
+        "settings/members/",
+        "settings/tokens/",
+    )
+
+    def counts():
+        found = {}
+        for page in (*pages, f"changes/{reviewed.number}/"):
+            approver.open(page)
+            with CaptureQueriesContext(connection) as queries:
+                approver.open(page)
+            found[page] = len(queries)
+        return found
+
+    def grow(turn):
+        make_cast(f"More {turn}")
+        cast.merge({f"vnets/app/subnets/more-{turn}": {"prefixes": f"10.1.{turn}.0/24", "nsg": "web"}})
+        cast.propose({f"nsgs/web/rules/More-{turn}": allow(7000 + turn, 500 + turn)})
+        cast.token(cast.approver)
+        start_thread(actor=cast.viewer, change=reviewed, body="And?")
+
+    grow(10)
+    before = counts()
+    grow(11)
+    assert counts() == before
