@@ -83,7 +83,7 @@ class Operation:
     def described(self, handler: Callable[..., Any]) -> Callable[..., Any]:
         name, reads = self.view.__name__, self.method == "get"
         parameters: list[Any] = [self.input] if reads and (self.takes or self.lists) else []
-        failures = [400, 401, 403, 404, 429, 503, *(() if reads else (409, 413, 415))]
+        failures = [400, 401, 403, 404, 429, 503, *(() if reads else (409, 412, 413, 415))]
         if self.status in (201, 202):
             about = "Send the same key again to repeat the request safely, within 24 hours."
             parameters.append(OpenApiParameter(idempotency.HEADER, str, "header", description=about))
@@ -91,10 +91,11 @@ class Operation:
         if self.if_match:
             about = "The ETag of the copy that was read, or `*` to overwrite whatever is there."
             parameters.append(OpenApiParameter("If-Match", str, "header", required=True, description=about))
-            failures += [412, 428]
-        responses: dict[Any, Any] = {(200, kind): bytes for kind in self.downloads} or {
-            self.status if self.gives or self.lists else 204: page_schema(self.lists) if self.lists else self.gives
-        }
+            failures.append(428)
+        responses: dict[Any, Any] = {(200, kind): dict if kind.endswith("yaml") else bytes for kind in self.downloads}
+        if not responses:
+            body = page_schema(self.lists) if self.lists else self.gives
+            responses[self.status if body else 204] = body
         responses |= {status: OpenApiResponse(ErrorSerializer, STATUSES[status][1]) for status in sorted(failures)}
         return extend_schema(
             operation_id=name,
