@@ -1,15 +1,20 @@
 """What the commands that look at live Azure share."""
 
 import argparse
+import json
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from studio.cli.inputs import import_paths
+from studio.cli.output import text_width
+from studio.cli.tags import service_tags
 
 if TYPE_CHECKING:
-    from studio.engine import Diff
+    from studio.engine import Diff, ServiceTags
     from studio.formats.readers import Imported
+    from studio.formats.readers.live import Reading
     from studio.planning.drift import NotCompared
 
 MOST_SHOWN = 10
@@ -19,19 +24,60 @@ Line = list[tuple[str, str]]
 
 def add_live(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
     text = "what Azure holds now: files or folders of anything that `import` reads"
-    parser.add_argument("--live", action="extend", nargs="+", metavar="FILE", required=required, help=text)
+    source = parser.add_mutually_exclusive_group(required=required)
+    source.add_argument("--live", action="extend", nargs="+", metavar="FILE", help=text)
+    add_subscriptions(source)
+    add_cloud(parser)
     text = "the files hold all of their subscriptions, so what they lack does not exist"
     parser.add_argument("--complete", action="store_true", help=text)
 
 
-def live_state(args: argparse.Namespace) -> "Imported":
-    imported = import_paths(args.live)
+def add_subscriptions(parser: "argparse._ActionsContainer") -> None:
+    text = "read these subscriptions from Azure, with the sign-in of `az login`, the environment or a managed identity"
+    parser.add_argument("--subscription", action="extend", nargs="+", metavar="ID", help=text)
+
+
+def add_cloud(parser: argparse.ArgumentParser) -> None:
+    from studio.formats.readers.live import CLOUDS
+
+    parser.add_argument("--cloud", choices=CLOUDS, default="public", help="Azure's cloud; default: public")
+
+
+def read_subscriptions(args: argparse.Namespace, *, with_tags: bool) -> "Reading":
+    from studio.formats.readers.live import clean_subscriptions
+
+    subscriptions = clean_subscriptions(args.subscription, "--subscription")
+    from worker.azure.access import own_access
+    from worker.azure.reader import read_azure
+
+    def progress(percent: int, step: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r\x1b[K{percent:>3}% {step}"[: text_width()], end="", file=sys.stderr, flush=True)
+
+    try:
+        return read_azure(own_access(args.cloud), subscriptions, with_tags=with_tags, progress=progress)
+    finally:
+        print("\r\x1b[K" * sys.stderr.isatty(), end="", file=sys.stderr)
+
+
+def live_state(args: argparse.Namespace) -> "tuple[Imported, ServiceTags | None]":
+    """With the service tags that were given, or else Azure's own where it was asked."""
+    tags = service_tags(args)
+    if args.subscription:
+        from studio.engine import ServiceTags
+
+        reading = read_subscriptions(args, with_tags=tags is None)
+        imported = reading.imported()
+        if reading.service_tags:
+            tags = ServiceTags.read(json.dumps(reading.service_tags).encode(), "Azure's service tags")
+    else:
+        imported = replace(import_paths(args.live), complete=args.complete)
     if imported.skipped:
         count = len(imported.skipped)
         print(
             f"warning: {count} things in the live state were not read; `vnet-studio import` lists them", file=sys.stderr
         )
-    return imported
+    return imported, tags
 
 
 def shortened(lines: Sequence[Line]) -> Iterator[Line]:
@@ -41,9 +87,11 @@ def shortened(lines: Sequence[Line]) -> Iterator[Line]:
 
 
 def traffic_lines(title: str, change: "Diff | None") -> Iterator[Line]:
+    from studio.planning.drift.report import flow_lines
+
     if change is not None:
         yield from ([], [(title, "bold")])
-        yield from shortened([[(f"  {item.text}", "")] for item in change.summary] or [[("  No flow changes.", "")]])
+        yield from shortened([[(f"  {line}", "")] for line in flow_lines(change)] or [[("  No flow changes.", "")]])
 
 
 def not_compared_lines(gaps: Sequence["NotCompared"]) -> Iterator[Line]:

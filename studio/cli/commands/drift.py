@@ -13,7 +13,7 @@ from studio.cli.inputs import open_design
 from studio.cli.live import Line, add_live, live_state, not_compared_lines, traffic_lines
 from studio.cli.output import add_format, print_json, print_lines
 from studio.cli.status import Status
-from studio.cli.tags import add_service_tags, service_tags
+from studio.cli.tags import add_service_tags
 from studio.planning.drift import Drift, find_drift
 from studio.planning.drift.differences import shown
 
@@ -37,9 +37,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Status:
     design, source = open_design(args.design)
-    live, tags = live_state(args), service_tags(args)
+    live, tags = live_state(args)
     with locating(source):
-        drift = find_drift(design, live.design, tags, complete=args.complete, skipped=live.skipped)
+        drift = find_drift(design, live.design, tags, complete=live.complete, skipped=live.skipped)
         document, lines = (drift.as_json(), []) if args.format == "json" else (None, list(_lines(drift)))
     if args.output:
         save_design(args, source, drift.adopted)
@@ -66,6 +66,9 @@ def _lines(drift: Drift) -> Iterator[Line]:
         counts = ", ".join(f"{owner} {count}" for owner, count in sorted(owners.items()))
         yield from ([], [("Differences that others own, and that are not drift: ", "bold"), (counts, "")])
         yield from traffic_lines("What those do to traffic", drift.others_traffic)
+    if drift.orphans:
+        yield from ([], [("Left behind by a controller", "bold yellow")])
+        yield from ([(f"  {finding.message}", "")] for finding in drift.orphans)
     yield from not_compared_lines(drift.not_compared)
     if outside := len(drift.comparison.outside):
         yield from ([], [(f"Left aside: {outside} in resource groups of which the design manages nothing.", "dim")])

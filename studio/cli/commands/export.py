@@ -14,7 +14,7 @@ from studio.cli.inputs import open_design
 from studio.cli.live import Line, add_live, live_state, not_compared_lines, traffic_lines
 from studio.cli.output import add_format, print_json, print_lines
 from studio.cli.status import Status
-from studio.cli.tags import add_service_tags, service_tags
+from studio.cli.tags import add_service_tags
 from studio.design import InputError
 from studio.formats.bicep import ExportRefusedError, export_bicep, write_folder
 
@@ -40,19 +40,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Status:
-    if args.accept and not args.live:
-        raise InputError.of("--accept needs --live")
+    if args.accept and not (args.live or args.subscription):
+        raise InputError.of("--accept needs --live or --subscription")
     design, source = open_design(args.design)
     previous = open_design(args.previous)[0] if args.previous else None
     overwrite = None
     try:
         with locating(source):
-            if args.live:
+            if args.live or args.subscription:
                 from studio.planning.drift import Overwrite
 
-                live, tags = live_state(args), service_tags(args)
+                live, tags = live_state(args)
                 overwrite = Overwrite(
-                    design, live.design, tags, previous=previous, complete=args.complete, skipped=live.skipped
+                    design, live.design, tags, previous=previous, complete=live.complete, skipped=live.skipped
                 )
                 if overwrite.unaccepted(args.accept):
                     return _refuse_losses(args, overwrite)

@@ -55,6 +55,10 @@ def delete(resource: Identity, child_type: str = "", child: str = "") -> str:
     return f"az resource delete {where} {kind} --name {word(name)}"
 
 
+def sync_peering(vnet: Identity, name: str) -> str:
+    return f"az network vnet peering sync {place(vnet.scope)} --vnet-name {word(vnet.name)} --name {word(name)}"
+
+
 def set_propagation(table: Identity, *, propagates: bool) -> str:
     flag = f"--disable-bgp-route-propagation {str(not propagates).lower()}"
     return f"az network route-table update {place(table.scope)} --name {word(table.name)} {flag}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from studio.checks import quick_check
+from studio.checks import azure_refusals
 from studio.design import Design, Problem, revision_hash
 from studio.formats.bicep import entry_points
 from studio.formats.bicep.errors import ExportRefusedError
@@ -74,12 +74,7 @@ def export_bicep(
 
 
 def refused_by_azure(design: Design) -> list[Problem]:
-    """The unwaived errors for which Azure would refuse the deployment."""
-    return [
-        Problem(f"{finding.message} ({finding.check})", finding.resource)
-        for finding in quick_check(design).findings
-        if finding.refused_by_azure and not finding.waived
-    ]
+    return [Problem(f"{finding.message} ({finding.check})", finding.resource) for finding in azure_refusals(design)]
 
 
 def _left_out(design: Design) -> list[str]:

@@ -142,6 +142,14 @@ def _has_moved_by_then(moved: _Child | None, taker: _Child) -> bool:
 def _parent_updates(previous: Design, design: Design, path: str) -> Iterator[ManualStep]:
     section, key = path.split("/")
     old, new, identity = resource_of(previous, path), resource_of(design, path), identity_of(design, path)
+    if section == "vnets" and set(previous.vnets[key].address_space) != set(design.vnets[key].address_space):
+        for remote in sorted(previous.vnets[key].peerings.keys() & design.vnets[key].peerings.keys()):
+            if key in design.vnets[remote].peerings:
+                command = commands.sync_peering(
+                    identity_of(design, f"vnets/{remote}"), peering_name(design, remote, key)
+                )
+                why = f"it routes the old address space of {key} until it is synchronised"
+                yield ManualStep(f"vnets/{remote}/peerings/{key}", why, command)
     if section in ("nsgs", "route_tables") and old.tags != new.tags:
         yield ManualStep(path, "main.bicep does not write its tags", commands.set_tags(identity, dict(new.tags)))
     if section == "route_tables" and (propagates := design.route_tables[key].bgp_propagation) != getattr(

@@ -78,7 +78,7 @@ def _subnet_paths(other: Design, key: str, like: Design, new_key: str) -> dict[s
     taken = {name.lower() for name in theirs}
     return {
         f"vnets/{key}/subnets/{name}": f"vnets/{new_key}/subnets/"
-        + (by_name.pop(subnet_name(other, f"{key}/{name}").lower(), None) or unused_name(name, taken))
+        + (by_name.pop(subnet_name(other, f"{key}/{name}").lower(), "") or unused_name(name, taken))
         for name in other.vnets[key].subnets
     }
 

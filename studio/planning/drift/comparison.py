@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
 
-from studio.design import Design, design_from_data, to_data
+from studio.design import Design, design_from_data, resource_at, to_data
 from studio.design.compare import FieldChange
 from studio.design.fields import FrozenDict
 from studio.design.links import links_of
@@ -75,6 +75,17 @@ class Comparison:
             live = self.live.public_ips.get(key)
             addresses[key] = addresses[key].model_copy(update={"address": live and live.address})
         return design.model_copy(update={"public_ips": FrozenDict(addresses)})
+
+    def unlisted(self) -> list[str]:
+        """The subjects of all live resources that the design lacks, even those that are no difference."""
+        lacking = (path for path in self._seen if resource_at(self._named, path) is None)
+        return [self._live_paths[path].lower() for path in lacking]
+
+    def live_with_owners(self) -> Design:
+        """All of the live state, with the design's workloads where it has their subnets: they tell who owns what."""
+        is_whole = self.design.subnets().keys() <= self.live.subnets().keys()
+        known = {"workloads": self.design.workloads, "profiles": self.design.profiles}
+        return self.live.model_copy(update=known if is_whole else {"workloads": FrozenDict()})
 
     def _pass(
         self,

@@ -244,7 +244,7 @@ def _paired(deployed: list[tuple[Any, Any, str]], live: Sequence[Any], collectio
 
     found = [first(by_collection.get((name.lower(), part.name.lower()), ())) for _, part, name in deployed]
     return [
-        other or first([rule.key] if rule.collection else by_name.get(part.name.lower(), ()))
+        other or first([rule.key] if rule.collection else by_name.get(part.name.lower(), []))
         for other, (rule, part, _) in zip(found, deployed, strict=True)
     ]
 

@@ -63,8 +63,9 @@ class Overwrite:
         self._comparison = Comparison(design, live, complete=complete, skipped=skipped)
         drifted: dict[str, set[str] | None] | None = None
         if previous is not None:
-            drifted = {}
-            for d in Comparison(previous, live).differences:
+            earlier = Comparison(previous, live)
+            drifted = dict.fromkeys(earlier.unlisted())
+            for d in earlier.differences:
                 known = drifted.get(d.subject) or set()
                 drifted[d.subject] = None if d.change == "added" else known | {change.field for change in d.fields}
         self.hazards: list[Hazard] = []

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+from studio.checks import Finding, explain
+from studio.checks.facts import sharing
 from studio.design import Design
 from studio.formats.readers import Skipped
 from studio.planning.drift.comparison import Comparison
@@ -23,6 +25,12 @@ def traffic_change(old: Design, new: Design, tags: "ServiceTags | None") -> "Dif
     from studio.engine import Network, diff
 
     return diff(Network(old, tags), Network(new, tags))
+
+
+def flow_lines(change: "Diff") -> list[str]:
+    """For people, the riskiest first."""
+    lines = [f"{item.kind}: {item.text}" for item in change.summary]
+    return lines + [f"and {change.omitted} more"] * bool(change.omitted)
 
 
 def flows_json(change: "Diff | None") -> dict[str, Any]:
@@ -61,6 +69,14 @@ class Drift:
         return self.comparison.adopting(self.differences)
 
     @cached_property
+    def orphans(self) -> list[Finding]:
+        """The entries that a controller left behind, pointing at addresses that nothing has."""
+        from studio.workloads.checks.orphans import orphan_entry
+
+        with sharing():
+            return [explain("orphan-entry").completed(f) for f in orphan_entry(self.comparison.live_with_owners())]
+
+    @cached_property
     def _expected(self) -> Design:
         owned = [difference for difference in self.differences if difference.owner]
         return self.comparison.adopting(owned) if self.drifted else self.adopted
@@ -82,6 +98,7 @@ class Drift:
             **flows_json(self.traffic),
             "by_others": flows_json(self.others_traffic),
             "not_compared": [gap.as_json() for gap in self.not_compared],
+            "orphans": [finding.as_json() for finding in self.orphans],
             "outside": self.comparison.outside,
         }
 

@@ -20,6 +20,7 @@ from studio.design import Design
 from studio.design.addresses import ANY, parse_address, parse_span
 from studio.formats.bicep.errors import ExportRefusedError
 from studio.formats.bicep.firewall_rules import collections_of
+from studio.formats.bicep.nsg_rules import azure_rules
 from studio.planning.rollout.edits import Change, Edit
 from studio.planning.rollout.order import closure
 
@@ -85,7 +86,9 @@ class InBetween:
         self._groups = self._policy_groups()
 
     def states(self, done: Collection[Edit], stage: Collection[Edit]) -> list[State] | None:
-        """Without the first and the last. None if too many are needed."""
+        """Without the first and the last. None if too many are needed, or they are not known."""
+        if any(map(self._has_unknown_states, stage)):
+            return None
         inert = {edit for edit in stage if changes_nothing(edit)}
         # What is to be attached is made first, and what is deleted goes last.
         start = frozenset(done) | {edit for edit in inert if edit.new is not None}
@@ -101,7 +104,7 @@ class InBetween:
         rows = _covering(self._cliques(names, writes), first)
         if rows is None:
             return None
-        found = {}
+        found: dict[State, None] = {}
         for row in rows:
             chosen = [name for index, name in enumerate(names) if row >> index & 1]
             applied = start.union(*(writes[name] for name in chosen if _DELETED not in name))
@@ -131,6 +134,18 @@ class InBetween:
                 writes[_WIDER if directions == {1} else _NARROWER] += writes.pop(name)
         return dict(writes) | {_DELETED + e.path: [e] for e in edits if e in displaced and e.new is not None}
 
+    def _has_unknown_states(self, edit: Edit) -> bool:
+        """Whether Azure needs several writes for what is one edit here."""
+        if len(edit.values) < 2 or (edit.part and changes_nothing(edit)):
+            return False
+        if edit.section == "firewall_policies" and not edit.part:
+            old, new = (policy.collections for policy in edit.values)
+            return any(old[key].group != new[key].group for key in old.keys() & new.keys())
+        if edit.section == "nsgs" and edit.part and self._is_shared(edit):
+            with suppress(ExportRefusedError):
+                return any(len(azure_rules(end, edit.key).get(edit.new.name, ())) > 1 for end in self._ends)
+        return False
+
     def _is_shared(self, edit: Edit) -> bool:
         ends = (getattr(design, edit.section).get(edit.key) for design in self._ends)
         return any(getattr(resource, "shared", False) for resource in ends)
@@ -143,7 +158,7 @@ class InBetween:
 
     def _policy_groups(self) -> dict[str, str]:
         """Each rule collection group of a policy is a write of its own."""
-        groups = {}
+        groups: dict[str, str] = {}
         for path in {edit.resource for edit in self._change.edits if edit.section == "firewall_policies"}:
             for design in self._ends:
                 with suppress(ExportRefusedError, KeyError):

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from studio.design import Design, dump_yaml, revision_hash
+from studio.design.fields import FrozenDict
 from studio.design.ownership import Ownership
 from studio.formats.bicep import Export, ExportRefusedError, commands, export_bicep
 from studio.formats.bicep.guide import GUIDE, MARKDOWN_MARK, UNAPPROVED, bullets, deployment_commands, plain, shell
 from studio.formats.bicep.identity import identity_of, is_managed
 from studio.formats.bicep.module import MARK
+from studio.planning.drift.report import flow_lines
 from studio.planning.rollout.edits import Edit
 from studio.planning.rollout.titles import detail
 
@@ -26,9 +28,15 @@ def rollout_files(rollout: "Rollout", *, unapproved: bool) -> dict[str, str]:
     for stage in rollout.stages:
         export = export_bicep(stage.design, previous=stage.before, unapproved=unapproved)
         found = export.files | {DESIGN: f"# {MARK}: the network after stage {stage.number}.\n{dump_yaml(stage.design)}"}
+        found[ROLLBACK + DESIGN] = f"# {MARK}: the network before stage {stage.number}.\n{dump_yaml(stage.before)}"
         rollback: Export | ExportRefusedError
         try:
-            rollback = export_bicep(stage.before, previous=stage.design, unapproved=unapproved)
+            rollback = export_bicep(
+                _still_shared(stage.before, export),
+                previous=stage.design,
+                unapproved=unapproved,
+                revision=revision_hash(stage.before),
+            )
             found |= {ROLLBACK + name: text for name, text in rollback.files.items()}
         except ExportRefusedError as error:
             rollback = error
@@ -38,6 +46,20 @@ def rollout_files(rollout: "Rollout", *, unapproved: bool) -> dict[str, str]:
         )
         files |= {f"{stage.folder}/{name}": text for name, text in found.items()}
     return files
+
+
+def _still_shared(design: Design, later: Export) -> Design:
+    """By the time of a rollback, a new cluster may have written entries that the earlier design knows nothing of."""
+    update = {
+        section: FrozenDict(
+            {
+                key: resource.model_copy(update={"shared": True}) if f"{section}/{key}" in later.shared else resource
+                for key, resource in getattr(design, section).items()
+            }
+        )
+        for section in ("nsgs", "route_tables")
+    }
+    return design.model_copy(update=update)
 
 
 def _page(title: str, blocks: Iterator[str], unapproved: bool) -> str:
@@ -68,7 +90,7 @@ def _overview(rollout: "Rollout", unapproved: bool) -> str:
 def verdict(stage: "Stage") -> str:
     if stage.risk:
         return "flows are at risk" if stage.risk.is_certain else "some flows cannot be decided"
-    return "safe" if stage.is_proved else "not proved: it has too many in-between states"
+    return "safe" if stage.is_proved else "not proved"
 
 
 def _listed(lines: Sequence[str]) -> str:
@@ -86,10 +108,11 @@ def _runbook(
         yield "No order was found that is safe throughout. Deploy this stage in a maintenance window."
         yield from (f"{title}:\n\n{_listed(lines)}" for title, lines in stage.risk.described().items())
     yield "## Before"
-    yield "1. Turn flow logs on, so that a denied flow leaves a record. They never show what a route drops."
+    yield "Turn flow logs on, so that a denied flow leaves a record. They never show what a route drops."
     yield shell(_flow_logs(stage))
-    earlier = "the old design" if stage.number == 1 else f"stage {stage.number - 1}"
-    checks = [f"Check that Azure holds {earlier}, with `vnet-studio drift`."]
+    checks = [
+        f"Check that Azure holds what this stage starts from: `vnet-studio drift {ROLLBACK}{DESIGN} --live FILE...`."
+    ]
     if any(edit.is_catch_all for edit in stage.edits):
         checks.append(
             "Check the health of every workload behind these NSGs, and read a full cycle of their flow logs. What only "
@@ -102,15 +125,15 @@ def _runbook(
             for key in old.workloads
             if key not in new.workloads
         ]
-    yield "\n".join(f"{number}. {text}" for number, text in enumerate(checks, 2))
+    yield from checks
     yield "## Deploy"
     yield f"From this folder, with `RESOURCE_GROUP` set. Give the parameters in `{GUIDE}` their present values."
     yield shell(deployment_commands(export.shared, export.steps))
     if others := [f"{edit.path}: {detail(edit)}" for edit in stage.edits if not _is_ours(stage, edit)]:
         yield f"This Bicep does not write these. Have their owners change them during this stage:\n\n{_listed(others)}"
     yield "## Verify"
-    if flows := [item.text for item in stage.traffic.summary]:
-        yield f"Test that this has happened:\n\n{_listed(flows)}"
+    if flows := flow_lines(stage.traffic):
+        yield f"Test that these flows have changed:\n\n{_listed(flows)}"
     intents = [intent.name for intent in new.intents if intent.expect == "allow" and intent in old.intents]
     yield (
         f"{'All other traffic' if flows else 'Traffic'} should be as it was: health checks pass, and the flow logs "

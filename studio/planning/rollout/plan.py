@@ -7,7 +7,7 @@ from typing import Any, get_args
 from studio.design import Design, design_from_data, revision_hash, to_data
 from studio.engine import Diff, Network, ServiceTags, diff
 from studio.formats.bicep import export_bicep
-from studio.planning.rollout.edits import Edit
+from studio.planning.rollout.edits import Change, Edit
 from studio.planning.rollout.ends import comparable_ends
 from studio.planning.rollout.order import Detour, ordered_change
 from studio.planning.rollout.proof import Faults, Promise
@@ -22,7 +22,7 @@ class Stage:
     design: Design  # What Azure holds when the stage is done.
     edits: list[Edit]
     risk: Faults  # Empty where the stage is safe.
-    is_proved: bool  # False if it has more in-between states than can be tried, so that `risk` may be incomplete.
+    is_proved: bool  # False if not all of its in-between states could be tried, so that `risk` may be incomplete.
     tags: ServiceTags | None = None
 
     @property
@@ -81,7 +81,7 @@ def plan_rollout(old: Design, new: Design, tags: ServiceTags | None = None) -> R
         return Rollout([])
     ends = comparable_ends(old, new)
     promise = Promise(*ends, tags)
-    plans = []
+    plans: list[tuple[Change, list[Step]]] = []
     for detour in get_args(Detour):
         change = ordered_change(*ends, detour)
         if plans and len(change.edits) == len(plans[0][0].edits):

@@ -18,7 +18,7 @@ class Kind(IntEnum):
 
     CREATE = 1
     ALLOW = 2
-    FIREWALL = 3
+    RULES = 3
     PEER = 4
     ROUTE = 5
     ATTACH = 6
@@ -35,7 +35,7 @@ def kind_of(edit: Edit) -> Kind:
         if edit.new is None:
             return Kind.DELETE
         if edit.section != "nsgs":
-            return Kind.FIREWALL
+            return Kind.RULES
         return (
             Kind.ALLOW
             if edit.is_temporary or direction(edit) > 0
@@ -77,13 +77,24 @@ class Search:
             ready = sorted(filter(self._is_ready, self._change.edits), key=kind_of)
             denies = [edit for edit in ready if edit.is_catch_all]
             others = [edit for edit in ready if not any(e.is_catch_all for e in self._with_needs([edit]))]
-            stage = self._largest_safe(others) or self._largest_safe(denies) or self._least_unsafe(others or ready)
-            states = self._between.states(self._done, stage)
-            tried = self._between.some_states(self._done, stage) if states is None else states
-            faults = Faults.union(self._faults_in(state) for state in (*tried, State(self._done | stage)))
-            steps.append(Step([edit for edit in self._change.edits if edit in stage], faults, states is not None))
+            stage = self._largest_safe(others) or self._next_when_stuck(others, denies, ready)
+            steps.append(self._step(stage))
             self._done |= stage
         return steps
+
+    def _step(self, stage: frozenset[Edit]) -> Step:
+        states = self._between.states(self._done, stage)
+        tried = self._between.some_states(self._done, stage) if states is None else states
+        faults = Faults.union(self._faults_in(state) for state in (*tried, State(self._done | stage)))
+        return Step([edit for edit in self._change.edits if edit in stage], faults, states is not None)
+
+    def _next_when_stuck(self, others: list[Edit], denies: list[Edit], ready: list[Edit]) -> frozenset[Edit]:
+        """A catch-all deny waits for all else, unless it could keep closed what the other edits would open."""
+        if others:
+            stage = self._least_unsafe(others)
+            if not denies or (self._ends_well(stage) and self._step(stage).faults.flows.keys() <= {"broken"}):
+                return stage
+        return self._largest_safe(denies) or self._least_unsafe(others or ready)
 
     def _with_needs(self, edits: Iterable[Edit]) -> frozenset[Edit]:
         return frozenset(closure(edits, "needs", "joins")) - self._done

@@ -12,7 +12,7 @@ MOST_NAMED, MOST_PHRASES = 2, 3
 _PHRASES = {
     Kind.CREATE: "create {}",
     Kind.ALLOW: "allow more in {}",
-    Kind.FIREWALL: "update the rules of {}",
+    Kind.RULES: "update the rules of {}",
     Kind.PEER: "update the peerings of {}",
     Kind.ROUTE: "change routes in {}",
     Kind.ATTACH: "change what is attached to {}",
@@ -30,7 +30,7 @@ def title_of(edits: list[Edit]) -> str:
     mixed = {key for key, count in Counter(key for key, _ in effects).items() if count > 1}
     for edit in sorted(edits, key=kind_of):
         is_mixed = edit.section == "nsgs" and edit.key in mixed and not edit.is_catch_all
-        kind = Kind.FIREWALL if is_mixed else kind_of(edit)
+        kind = Kind.RULES if is_mixed else kind_of(edit)
         is_named_itself = edit.part == "subnets" or (kind is Kind.DELETE and edit.part)
         names.setdefault(kind, {})[f"{edit.key}/{edit.path.split('/')[3]}" if is_named_itself else edit.key] = None
     if Kind.CATCH_ALL in names:

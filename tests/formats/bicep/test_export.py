@@ -58,6 +58,14 @@ def test_a_group_of_tags_and_addresses_becomes_neighbouring_rules():
     assert "Allow-Callers (300), Allow-Callers-2 (301), Allow-Callers-3 (302), Allow-Callers-4 (303)" in note
 
 
+def test_a_new_address_range_lists_the_peerings_to_synchronise():
+    (step,) = export_bicep(
+        edited(ESTATE, {"vnets/apps/address_space": ["10.1.0.0/16", "10.5.0.0/16", "fd00:1::/48"]}), previous=ESTATE
+    ).steps
+    assert step.command.startswith("az network vnet peering sync ")
+    assert step.command.endswith("--resource-group rg-network --vnet-name hub --name apps")
+
+
 def test_a_draft_is_marked():
     files = export_bicep(ESTATE, unapproved=True).files
     assert "UNAPPROVED" in files["main.bicep"]
@@ -75,6 +83,10 @@ REFUSED = {
         "flowTimeoutInMinutes: is not known",
     ),
     "a firewall rule for addresses that are not known": ({"asgs/web/unknown": "not seen"}, "addresses of asg:web"),
+    "an NSG that blocks what Bastion needs": (
+        {"vnets/hub/subnets/AzureBastionSubnet": {"prefixes": "10.0.2.0/26", "nsg": "nsg-web"}},
+        "special-subnet",
+    ),
     "two keys for one resource": ({"nsgs/twin": {"name": "NSG-WEB"}}, "nsgs/"),
     "no room to split a rule": ({"nsgs/nsg-data/rules/Deny-All/priority": 302}, "too few priorities"),
 }

@@ -144,12 +144,29 @@ def test_what_others_own_is_not_drift_but_is_simulated(entry, change, owner):
     assert [box["ports"] for box in document["by_others"]["opened"]] == [["8080"]]
 
 
+def test_a_public_ip_that_the_controller_made_is_not_drift():
+    def owner(tags):
+        (difference,) = find_drift(small_design(), edited(imported(), {"public_ips/new": {"tags": tags}})).differences
+        return difference.owner
+
+    assert (owner({"k8s-azure-service": "shop/web"}), owner({"team": "shop"})) == ("kubernetes", None)
+
+
 def test_the_flows_that_drift_opens_and_closes():
     document = find_drift(small_design(), imported(https={"destinationPortRange": "80"})).as_json()
     assert ({*map(str, (box["ports"] for box in document["opened"]))}, document["closed"][0]["ports"]) == (
         {"['80']"},
         ["443"],
     )
+
+
+def test_a_controllers_rule_for_a_node_that_is_gone_is_an_orphan():
+    def orphans(address):
+        entry = rule("k8s-azure-lb_allow_IPv4_556f", 500, destinationAddressPrefix=address)
+        live = edited(imported(rules=[entry]), {"nics/node": {"subnet": "vnet-web/web", "ips": "10.0.0.4"}})
+        return [finding.related for finding in find_drift(small_design(), live).orphans]
+
+    assert (orphans("10.0.0.4"), orphans("10.0.0.5")) == ([], [("nsgs/web/rules/k8s-azure-lb_allow_IPv4_556f",)])
 
 
 def without(kind):

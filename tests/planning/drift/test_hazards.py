@@ -3,7 +3,7 @@ import json
 import pytest
 
 from studio.cli.main import main
-from studio.design import dump_yaml, edited, revision_hash
+from studio.design import design_from_data, dump_yaml, edited, revision_hash
 from studio.formats.bicep import ExportRefusedError
 from studio.planning.drift import Overwrite, find_drift
 from tests.formats.bicep.compiled import estate
@@ -69,6 +69,12 @@ def test_what_the_change_itself_alters_is_meant():
     live = imported(https={"sourceAddressPrefix": "10.0.0.0/8"})
     (hazard,) = Overwrite(design, live, previous=small_design()).hazards
     assert hazard.text == "its source would be reset from 10.0.0.0/8 to 10.0.2.0/24"
+
+
+def test_taking_over_a_resource_that_the_previous_design_lacked_is_not_meant_to_erase():
+    previous = design_from_data({"resource_group": "rg-other", "asgs": {"web": {}}})
+    (hazard,) = Overwrite(small_design(), imported(rules=[rule("Quick", 300)]), previous=previous).hazards
+    assert (hazard.resource, hazard.effect) == ("nsgs/web/rules/Quick", "erase")
 
 
 def test_an_entry_that_stays_is_listed_with_its_command_apart_from_those_to_run():

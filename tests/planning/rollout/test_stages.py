@@ -153,6 +153,28 @@ def test_two_sides_that_must_switch_together_are_named_with_the_flows_at_risk():
     assert "may break on the way" in rollout.files()["stage-2/RUNBOOK.md"]
 
 
+def test_a_catch_all_waits_for_a_switch_that_it_cannot_make_safer():
+    assert stages(plan_rollout(spokes(), spokes(SWITCH, LOCKED)))[1:] == [[*SWITCH][1:], ["nsgs/db/rules/Deny"]]
+
+
+def test_a_collection_that_moves_between_groups_is_not_called_safe():
+    def policy(group):
+        rules = [{"name": "all", "collection": "c"}]
+        return spokes(
+            {
+                "firewall_policies/p": {"collections": {"c": {"group": group}}, "network_rules": rules},
+                "firewalls/fw/policy": "p",
+            }
+        )
+
+    assert plan_rollout(policy("one"), policy("two")).outcome == "undecided"
+
+
+def test_a_rollback_spares_what_a_new_cluster_wrote():
+    files = plan_rollout(edited(estate(), {"workloads": {}}), estate()).files()
+    assert "routeTables@2024-01-01' existing" in files["stage-1/rollback/modules/route-tables/rt-nodes.bicep"]
+
+
 def test_many_spokes_change_in_one_stage():
     def estate_of(port):
         change = {}
@@ -206,7 +228,7 @@ def test_each_stages_bicep_is_its_design_and_its_rollback_is_the_one_before(bice
         for folder in folders
     }
     templates = compile_exports(bicep, tmp_path, exports)
-    designs = [old, *(parse_design(text) for name, text in files.items() if name.endswith("design.yaml"))]
+    designs = [old, *(parse_design(text) for name, text in files.items() if name[7:] == "/design.yaml")]
     assert len(designs) == 5
     for folder in folders:
         number = int(folder[6]) - folder.endswith("rollback/")
