@@ -8,6 +8,7 @@ from typing import Any, Literal
 from studio.checks.finding import Finding, Severity
 
 Outcome = Literal["passed", "failed", "undecided"]
+GIVEN_UP = "check-undecided"
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,11 @@ class Report:
 
     @property
     def fingerprints(self) -> frozenset[str]:
-        """This report as a baseline. What is waived is left out, so that dropping a waiver makes it new."""
-        return frozenset(finding.fingerprint for finding in self.findings if not finding.waived)
+        """This report as a baseline.
+
+        What is waived is left out, so that dropping a waiver makes it new. So is a run's having been given up.
+        """
+        return frozenset(f.fingerprint for f in self.findings if not f.waived and f.check != GIVEN_UP)
 
     def failing(self, fail_on: Severity | None = Severity.ERROR) -> list[Finding]:
         return [finding for finding in self.counted if fail_on and finding.severity.rank <= fail_on.rank]

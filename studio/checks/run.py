@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from studio.checks.facts import sharing
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import Check, all_checks, declare, explain, finders
-from studio.checks.report import Report
+from studio.checks.report import GIVEN_UP, Report
 from studio.checks.waivers import apply_waivers, stale_waivers
 from studio.design import Design, InputError, Source
 from studio.design.errors import UndecidedError
@@ -16,7 +16,7 @@ from studio.design.paths import written_at
 from studio.engine import Network, ServiceTags, deciding
 
 declare(
-    "check-undecided",
+    GIVEN_UP,
     Severity.WARNING,
     """A check was given up, because the design is too complex for it.
 
@@ -79,7 +79,7 @@ def _run(
     except InputError as error:
         raise located(error, source) from None
     findings, covered = apply_waivers(design, findings, today)
-    if network is not None and not any(finding.check == "check-undecided" for finding in findings):
+    if network is not None and not any(finding.check == GIVEN_UP for finding in findings):
         findings += stale_waivers(design, covered, today)
     findings = _distinct(findings)
     if baseline is not None:
@@ -88,9 +88,8 @@ def _run(
         findings = [replace(f, file=source.file, line=source.line_of(_place(design, f))) for f in findings]
     findings.sort(key=lambda f: (f.waived, not f.new, f.severity.rank, f.check, f.resource, f.key))
     cured = set(baseline or ()) - {finding.fingerprint for finding in findings}
-    return Report(
-        tuple(findings), design.name, baseline is not None, tuple(sorted(cured)), network and network.tag_data
-    )
+    tags = network.tag_data if network else None
+    return Report(tuple(findings), design.name, baseline is not None, tuple(sorted(cured)), tags)
 
 
 def _find(design: Design, network: Network | None, checks: Iterable[Check] = ()) -> Iterator[Finding]:
@@ -106,7 +105,7 @@ def _find(design: Design, network: Network | None, checks: Iterable[Check] = ())
                 # The engine is spent, and every further question would take as long to fail.
                 network = None
                 message = f"The checks of traffic stopped at {check.name}. {str(error).rstrip('.')}."
-                yield explain("check-undecided").completed(Finding("design", message, undecided=True))
+                yield explain(GIVEN_UP).completed(Finding("design", message, undecided=True))
 
 
 def _distinct(findings: Iterable[Finding]) -> list[Finding]:

@@ -5,6 +5,7 @@ from xml.etree.ElementTree import fromstring
 import pytest
 
 from studio.checks import all_checks
+from studio.checks.registry import finders
 from studio.cli.main import main
 from studio.design import dump_yaml, edited
 from tests.checks.designs import allow, plain, rules
@@ -83,3 +84,9 @@ def test_explain_gives_one_checks_help_or_lists_them_all(capsys):
 def test_explain_suggests_the_check_that_was_meant(capsys):
     assert main(["explain", "rule-shadow"]) == 2
     assert "Did you mean 'rule-shadowed'?" in capsys.readouterr().err
+
+
+def test_the_manual_names_every_check():
+    text = (Path(__file__).parents[2] / "docs" / "checks.md").read_text()
+    general = [name for name in all_checks() if not any("workloads" in f.function.__module__ for f in finders(name))]
+    assert [name for name in general if f"`{name}`" not in text] == []

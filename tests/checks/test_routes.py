@@ -235,3 +235,4 @@ def test_a_check_that_runs_out_of_time_is_no_pass(monkeypatch):
     monkeypatch.setenv("VNET_STUDIO_ENGINE_SECONDS", "-0.001")
     report = check_design(hub())
     assert ([finding.check for finding in report.findings], report.outcome()) == (["check-undecided"], "undecided")
+    assert check_design(hub(), baseline=report.fingerprints).outcome() == "undecided"

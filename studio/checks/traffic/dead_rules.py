@@ -1,6 +1,6 @@
 """Rules that never decide anything."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from studio.checks.facts import deployed, expander, nsg_rules, ownership, shared
@@ -119,7 +119,7 @@ def _finding(network: Network, nsg: str, dead: DeadRule) -> Finding:
     )
 
 
-def _never_applies(name: str, access: str, takers: dict[str, str]) -> str:
+def _never_applies(name: str, access: str, takers: Mapping[str, str]) -> str:
     opposite = "Deny" if access == "Allow" else "Allow"
     same, opposed = (listed(taker for taker in takers if takers[taker] == each) for each in (access, opposite))
     if not opposed:

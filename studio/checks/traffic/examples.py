@@ -36,8 +36,12 @@ def example_in(network: Network, packets: PacketSet, layers: tuple[int, int] = (
         (sample.source, sample.destination), (sample.source_tags, sample.destination_tags), layers, strict=True
     ):
         realm = network.layers.index(layer).owner(address) if topology.ambiguous else None
-        is_reused = realm in topology.ambiguous and realm in network.design.vnets
-        ends.append(tags[0] if tags else f"{realm}@{address}" if is_reused else address_text(address))
+        if realm in topology.ambiguous and realm in network.design.vnets:
+            ends.append(f"{realm}@{address}")
+        elif realm and layer:  # A site whose addresses another site has too.
+            ends.append(f"site:{realm.removeprefix(SITE)}")
+        else:
+            ends.append(tags[0] if tags else address_text(address))
     destination = f"fqdn:{sample.host}" if sample.host else ends[1]
     return example_of(Packet(ends[0], destination, sample.protocol, sample.port, sample.source_port))
 

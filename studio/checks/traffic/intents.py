@@ -19,7 +19,7 @@ def _proofs(network: Network) -> list[Proof]:
 def _finding(proof: Proof, opening: str, advice: str = "") -> Finding:
     trace = proof.counter_example
     steps = [step for step in trace.forward if step.kind in ("nsg", "admin-rule", "firewall")] if trace else []
-    causes = [trace.decided_by] if trace and trace.decided_by else [step.resource for step in steps]
+    causes: list[str | None] = [trace.decided_by] if trace and trace.decided_by else [step.resource for step in steps]
     return Finding(
         f"intents/{proof.intent.name}",
         f"{opening} {proof.summary}",

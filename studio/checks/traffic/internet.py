@@ -119,7 +119,8 @@ def _widened(
     if not allowed:
         return
     field = "source" if direction == "Inbound" else "destination"
-    wide, rest = [], []
+    wide: list[CompiledRule] = []
+    rest: list[CompiledRule] = []
     for rule in rules.rules:
         is_wide = rule.access == "Allow" and names(network.design, getattr(rule.rule, field, ()), VIRTUAL_NETWORK)
         (wide if is_wide else rest).append(rule)

@@ -40,7 +40,8 @@ def management_port_exposed(network: Network) -> Iterator[Finding]:
     NSG on the way denies it, or if only a route's widening of VirtualNetwork admits it. It is a warning where the
     source is AzureCloud, in which anyone can rent an address, and where the NSG is not attached.
     """
-    design, found = network.design, []
+    design = network.design
+    found: list[Finding] = []
     for nsg, rules in nsg_rules(design).items():
         if any(rule.access == "Allow" and _may_open(network, rule) for _, rule in rules):
             by_rule: dict[str, Finding] = {}
@@ -168,7 +169,7 @@ def opened_past_nsgs(network: Network) -> Iterator[Finding]:
             is_wide = is_at_large(compiled.packets & network.vocabulary.outside(Field.SOURCE))
             if is_wide and _services(arriving) and not rule.translated_address.startswith("fqdn:"):
                 yield from _traced(network, compiled.path, _near(network, key, rule.translated_address), key)
-    if any(resource.sku == "Basic" for resource in (*design.public_ips.values(), *design.load_balancers.values())):
+    if "Basic" in (*(ip.sku for ip in design.public_ips.values()), *(lb.sku for lb in design.load_balancers.values())):
         for key, nic in design.nics.items():
             if not nic.nsg and not nic.existing and not topology.places[nic.subnet].subnet.nsg:
                 yield from _traced(network, f"nics/{key}", f"nic:{key}", None)

@@ -57,7 +57,7 @@ def asymmetric_route(network: Network) -> Iterator[Finding]:
             advice=f"Route it through {name} here, with a prefix at least as long as the route that it follows now.",
             related=(firewall,),
             example=example_in(network, losses[0].packets, losses[0].layers),
-            key=f"{firewall} {sorted({lost.end for lost in losses})}",
+            key=firewall,
         )
 
 

@@ -8,7 +8,8 @@ from studio.checks import special_subnets as special
 from studio.checks.facts import expander, ownership, shared
 from studio.checks.finding import Finding
 from studio.design import Design
-from studio.design.addresses import parse_span
+from studio.design.addresses import Span, parse_span
+from studio.design.balancers import BalancingRule, InboundNatRule
 from studio.design.fields import DirectionName
 from studio.design.paths import written_at
 from studio.design.security import Rule
@@ -55,7 +56,7 @@ def asked(network: Network) -> Mapping[tuple[str, str], PacketSet]:
         return {}
     from studio.workloads import asked_of_nsgs
 
-    found = defaultdict(list)
+    found: dict[tuple[str, str], list[PacketSet]] = defaultdict(list)
     for nsg, needs in asked_of_nsgs(network.design).items():
         for place in network.topology.attachments.get(nsg, ()):
             for need in needs:
@@ -119,9 +120,9 @@ def possible_traffic(network: Network, nsg: str, place: Place, direction: Direct
 def floating_frontends(network: Network, key: str, pool: str) -> Spans:
     """The front ends to which packets are still addressed when they reach the pool."""
     balancer = network.design.load_balancers[key]
-    rules = [rule for rule in (*balancer.rules, *balancer.nat_rules) if rule.floating_ip and rule.pool in (pool, None)]
-    spans = []
-    for frontend in (balancer.frontends[rule.frontend] for rule in rules):
+    rules: list[BalancingRule | InboundNatRule] = [*balancer.rules, *balancer.nat_rules]
+    spans: list[Span] = []
+    for frontend in (balancer.frontends[r.frontend] for r in rules if r.floating_ip and r.pool in (pool, None)):
         public = network.design.public_ips.get(frontend.public_ip or "")
         if public and not public.address:
             spans += network.topology.outside

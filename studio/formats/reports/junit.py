@@ -5,6 +5,7 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from studio.checks import Finding, Report, Severity, all_checks
+from studio.checks.report import GIVEN_UP
 from studio.formats.reports.summary import in_full
 
 _NOT_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -32,7 +33,7 @@ def junit_report(report: Report, *, fail_on: Severity | None = Severity.ERROR) -
         kind = "failure" if finding.fingerprint in failing else "error" if is_open else "skipped"
         SubElement(case, kind, message=_text(_label(finding) + finding.message)).text = _text(in_full(finding))
     found = {finding.check for finding in report.findings}
-    for check in all_checks() if "check-undecided" not in found else ():
+    for check in all_checks() if GIVEN_UP not in found else ():
         if check not in found:
             SubElement(suite, "testcase", classname=check, name="no finding")
     for element in (root, suite):
