@@ -6,7 +6,7 @@ The file is spliced as text where the old and new designs differ. A YAML round t
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from studio.design import Design, InputError, dump_yaml, parse_design
 from studio.design.documents import Parser, parse_document
 from studio.design.dump import dump_line
 from studio.design.edit import entry_key
+from studio.design.fields import FrozenDict
+from studio.design.load import collector_paused
 
 LONGEST_MAPPING = 120
 
@@ -25,13 +27,14 @@ class Rewritten(NamedTuple):
     kept_layout: bool  # False when the file had to be written afresh, without its comments.
 
 
+@collector_paused()
 def rewrite_design(text: str, new: Design) -> Rewritten:
     """The text of a design file, changed as little as possible so that it reads as `new`."""
     old = parse_design(text)
     if old == new:
         return Rewritten(text, True)
     written = parse_document(text)
-    wanted = _carried_over(written, parse_document(dump_yaml(old)), parse_document(dump_yaml(new)))
+    wanted = _carried_over(written, _differing(old, new), _differing(new, old))
     result = _as_json(text, wanted) or _Splicer(text).result(written, wanted)
     try:
         if parse_design(result) == new:
@@ -47,6 +50,16 @@ def saved_like(original: bytes, text: str) -> bytes:
     return text.replace("\n", ending).encode("utf-8-sig" if original.startswith(codecs.BOM_UTF8) else "utf-8")
 
 
+def _differing(design: Design, other: Design) -> Any:
+    """As it would be written, less the resources that are the same in the other, which are most of a large one."""
+    sections = {
+        name: FrozenDict({key: each for key, each in section.items() if getattr(other, name).get(key) != each})
+        for name, section in vars(design).items()
+        if section and isinstance(section, Mapping)
+    }
+    return {name: {} for name in sections} | parse_document(dump_yaml(design.model_copy(update=sections)))
+
+
 def _as_json(text: str, wanted: Any) -> str | None:
     try:
         json.loads(text)
@@ -58,21 +71,16 @@ def _as_json(text: str, wanted: Any) -> str | None:
 
 def _carried_over(written: Any, old: Any, new: Any) -> Any:
     """`new`, spelt as it was written wherever it equals `old`. Those two leave defaults out."""
-    if old == new:
+    if old == new and written is not None:
         return written
     if isinstance(written, dict) and isinstance(old, dict) and isinstance(new, dict):
         kept = {key: value for key, value in written.items() if key in new or key not in old}
         changed = (key for key in new if key not in old or old[key] != new[key])
-        return kept | {key: _carried_over(written.get(key), old.get(key, _empty(new[key])), new[key]) or new[key]
-                       for key in changed}  # fmt: skip
+        return kept | {key: _carried_over(written.get(key), old.get(key, {}), new[key]) for key in changed}  # fmt: skip
     if _are_entries(written) and _are_entries(old) and _are_entries(new) and len(written) == len(old):
         before = {entry_key(entry): (spelt, entry) for spelt, entry in zip(written, old, strict=True)}
         return [_carried_over(*before.get(entry_key(entry), (None, None)), entry) for entry in new]
     return new
-
-
-def _empty(value: Any) -> Any:
-    return {} if isinstance(value, dict) else None
 
 
 def _are_entries(value: Any) -> bool:
@@ -103,7 +111,7 @@ class _Splicer:
         self.text = self.text.removesuffix("\n") + "\n"
         self._change(self._root(), written, wanted)
         self._untie_aliases()
-        parts, position = [], 0
+        parts, position = list[str](), 0
         for start, end, replacement in sorted(self.splices, key=lambda splice: splice[:2]):
             parts += (self.text[position:start], replacement)
             position = max(position, end)

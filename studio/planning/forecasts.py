@@ -161,7 +161,7 @@ def _nsg_options(cluster: Instance) -> Iterator[Option]:
     shapes = dict.fromkeys(
         (protocol, source, flow.versions, flow.ports)
         for flow in flows_of(cluster)
-        if flow.service in listing
+        if flow.service in listing and "Inbound" in flow.directions
         for protocol in flow.protocol
         for source in flow.source
     )

@@ -67,7 +67,8 @@ class RequiredFlow:
     def __str__(self) -> str:
         protocols = "any protocol" if "Any" in self.protocol else " and ".join(map(str.upper, self.protocol))
         ports = "" if "Any" in self.ports else f" {', '.join(self.ports)}"
-        return f"{_shown(self.source)} to {_shown(self.destination)} ({protocols}{ports})"
+        destination = "its front end" if self.service and self.some else _shown(self.destination)
+        return f"{_shown(self.source)} to {destination} ({protocols}{ports})"
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -145,6 +146,29 @@ def _service_flows(instance: Instance, service: Mapping[str, Any]) -> Iterator[R
                 note="With floating IP on, packets arrive addressed to the front end, not to a node.",
             )
         yield flow
+        if service["internal"] and (clients := _client_subnets(instance.design, sources)):
+            frontends = service_frontends(service, version)
+            yield replace(
+                flow,
+                name=f"{flow.name}-clients",
+                source=tuple(dict.fromkeys(word for words in clients.values() for word in words)),
+                destination=frontends or nodes,
+                ports=service["ports"],
+                some=None if frontends else "to",
+                note="",
+                at=tuple(clients),
+                directions=("Outbound",),
+            )
+
+
+def _client_subnets(design: Design, sources: tuple[str, ...]) -> dict[str, list[str]]:
+    """The sources that lie in one subnet. A wider range says who may connect, not who must."""
+    spans = {word: span for word in sources if (span := parse_address(word).span)}
+    found = {
+        name: [word for word, span in spans.items() if any(parse_span(each).contains(span) for each in subnet.prefixes)]
+        for name, subnet in (design.subnets() if spans else {}).items()
+    }
+    return {name: words for name, words in found.items() if words}
 
 
 class _Filler:

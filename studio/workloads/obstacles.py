@@ -81,8 +81,8 @@ def _leaks(network: Network, flow: RequiredFlow) -> Iterator[Obstacle]:
 
 def _at_nsgs(network: Network, flow: RequiredFlow, instance: Instance | None) -> Iterator[Obstacle]:
     for subnet in flow.at:
-        if why := network.place(subnet).subnet.unknown:
-            yield Obstacle(flow, False, "outside-design", subnet_path(subnet), f"{subnet} is not fully known: {why}.")
+        if network.place(subnet).subnet.unknown:
+            yield _unread(network, flow, subnet)
             continue
         for verdict in nsg_verdicts(network, flow, subnet, instance):
             reason = "nsg" if verdict.is_certain else "outside-design"
@@ -94,8 +94,11 @@ def _on_path(network: Network, flow: RequiredFlow, managed_egress: bool, strictl
     # One host of a wildcard would do for the example, but only a rule for all of them does for the need.
     question = replace(question, destination=tuple(word.replace("*", "any-host") for word in question.destination))
     walk = partial(runs_of, question=question, versions=flow.versions, managed_egress=managed_egress)
-    if not (runs := walk(network)):
-        yield Obstacle(flow, False, "outside-design", None, "The addresses of one end are not known.")
+    named = (word.removeprefix("subnet:") for word in (*flow.source, *flow.destination) if word.startswith("subnet:"))
+    unread = [_unread(network, flow, subnet) for subnet in named if not network.place(subnet).spans]
+    yield from unread
+    if not (runs := walk(network)) and not unread:
+        yield Obstacle(flow, False, "outside-design", None, "An end is empty, or the two share no IP version.")
     for run in runs:
         if flow.hosts and (stopped := run.always(_denied_by_nsgs(run))):
             yield from _failures(flow, run.within(stopped), reasons=("nsg",))
@@ -103,6 +106,11 @@ def _on_path(network: Network, flow: RequiredFlow, managed_egress: bool, strictl
         if failing := run.domain - run.allowed:
             plain = at_face_value(run.within(failing), strictly=strictly)
             yield from _failures(flow, plain) if plain.domain - plain.allowed else _failures(flow, run.within(failing))
+
+
+def _unread(network: Network, flow: RequiredFlow, subnet: str) -> Obstacle:
+    text = f"{subnet} is not fully known: {network.place(subnet).subnet.unknown}."
+    return Obstacle(flow, False, "outside-design", subnet_path(subnet), text)
 
 
 def _denied_by_nsgs(run: Run) -> PacketSet:

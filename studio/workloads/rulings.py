@@ -109,7 +109,9 @@ def _asked(
             question = Question((source,), (destination,), whole.protocols, whole.ports, whole.source_ports)
             packets, hidden = packets_of(network, question, subnet) & families, []
             for side, word in ((Field.SOURCE, source), (Field.DESTINATION, destination)):
-                if word.startswith("subnet:"):
+                if side is Field.SOURCE and flow.service and direction == "Outbound":
+                    packets &= sets.addresses(side, network.place(subnet).usable)
+                elif word.startswith("subnet:"):
                     packets &= sets.addresses(side, network.place(word).usable)
                 elif side is _some_side(flow):
                     packets -= network.vocabulary.packets(CONTROL_PLANES, side)
@@ -136,7 +138,7 @@ def written_at(network: Network, flow: RequiredFlow, nsg: str, direction: str, i
     if flow.written_by_service:
         taken = {rule.priority for rule in network.design.custom_rules(nsg) if rule.direction == direction}
         return next(priority for priority in count(100) if priority not in taken)
-    if flow.service and instance and controller_nsg(instance) == nsg:
+    if flow.service and direction == "Inbound" and instance and controller_nsg(instance) == nsg:
         rules = (
             rule for rule in controller_rules(instance) if flow.service in rule.services and rule.access == "Allow"
         )

@@ -99,7 +99,7 @@ def _model(described: str) -> type[Model]:
     fields: dict[str, Any] = {}
     for name, data in json.loads(described).items():
         setting = Setting.model_validate(data)
-        default = Field(setting.default, validate_default=setting.default is not None)
+        default: Any = None if setting.default is None else Field(setting.default, validate_default=True)
         fields[name] = (_annotation(setting, data), ... if setting.required else default)
     return create_model("Settings", __base__=Model, **fields)
 

@@ -84,6 +84,7 @@ CHANGES = {
     "a field goes": ({"vnets/v/subnets/a/nsg": None}, ", nsg: lines}", "}"),
     "after a block of text": ({"vnets/v/subnets/b/nsg": "flow"}, "  lines\n", "  lines\n        nsg: flow\n"),
     "a rule goes": ({"nsgs/flow/rules/A": None}, "{name: A, priority: 100, <<: *in}, ", ""),
+    "a resource goes": ({"nsgs/bare": None}, "  bare:\n", ""),
     "a new section": ({"asgs/web": {}}, "  two: *table\n", "  two: *table\nasgs:\n  web: {}\n"),
 }
 

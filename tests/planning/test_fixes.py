@@ -253,6 +253,12 @@ def test_a_route_may_not_open_an_nsg_by_widening_its_tag():
     assert (fixed.applied, "vnet-tag-widened" in fixed.left[0].why) == ((), True)
 
 
+def test_a_deny_ahead_of_a_controller_is_not_answered_with_a_copy_of_its_rule():
+    edits = {"workloads/shoot/load_balancers": [{"name": "web", "ports": 443}]}
+    fixed = fix_design(variant("gardener", edits, {"nsgs/nsg-shoot-workers/rules/Deny-All-In/priority": 400}))
+    assert (fixed.applied, "number that deny after it" in fixed.left[0].why) == ((), True)
+
+
 def test_a_cluster_gets_its_default_route():
     fixed = mended(variant("discovery", {"vnets/discovery/subnets/workload/route_table": None}))
     assert trace(Network(fixed.design), Question(("10.10.1.4",), ("AzureMonitor",), ("Tcp",), ("443",))).via == (

@@ -114,3 +114,28 @@ def test_a_baseline_shows_that_a_change_needs_a_new_shoot(run):
     assert run("check new.yaml")[0] == 0
     status, text = run("check new.yaml --baseline old.yaml")
     assert (status, "needs a new shoot" in text) == (1, True)
+
+
+SHOOT = """\
+apiVersion: core.gardener.cloud/v1beta1
+kind: Shoot
+metadata:
+  name: a
+  annotations: {azure.provider.extensions.gardener.cloud/disable-default-outbound-access: "true"}
+spec:
+  networking: {type: calico, nodes: 10.20.0.0/16, pods: 100.96.0.0/11, services: 100.64.0.0/13}
+  provider:
+    type: azure
+    infrastructureConfig:
+      networks: {vnet: {name: shoot, resourceGroup: g}, subnet: {name: workers}, workers: 10.20.0.0/22}
+"""
+
+
+def test_a_manifests_forbidden_fields_are_reported_after_an_import(run):
+    Path("shoot.yaml").write_text(SHOOT)
+    Path("network.yaml").write_text(template_text("gardener").partition("workloads:")[0])
+    assert run("import network.yaml shoot.yaml -o all.yaml")[0] == 0
+    assert load_design("all.yaml").workloads["a"].settings["subnet"] == "shoot/workers"
+    (error,) = (f for f in run("check all.yaml --format json")[1]["findings"] if f["severity"] == "error")
+    assert (error["check"], error["resource"]) == ("workload-config", "workloads/a")
+    assert all(field in error["message"] for field in ("networks.workers", "disable-default-outbound-access"))

@@ -92,6 +92,14 @@ CASES = {
         "an unconnected VNet": ("discovery", {"vnets/far": {"address_space": "10.244.0.0/16"}}, None),
         "another cluster's pods": ("gardener", {**SECOND_SHOOT, "workloads/two/pods": "100.96.0.0/11"}, None),
     },
+    "asymmetric-route": {
+        "a public Service": ("aks", {"workloads/aks/load_balancers": [{"name": "web", "ports": 443}]}, "Service web"),
+        "an internal one": (
+            "aks",
+            {"workloads/aks/load_balancers": [{"name": "web", "ports": 443, "internal": True}]},
+            None,
+        ),
+    },
     "workload-sources-differ": {
         "Discovery": ("discovery", {}, "five TCP ports"),
         "AKS itself": ("aks", {}, None),

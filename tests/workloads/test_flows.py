@@ -24,6 +24,11 @@ ISOLATED = {
     "workloads/shoot/registry": "10.20.0.9",
     "route_tables/rt-shoot/routes": [],
 }
+CLIENT = {
+    "vnets/aks/subnets/vms": {"prefixes": "10.30.8.0/24", "nsg": "vms"},
+    "nsgs/vms/rules/No": rule(4000, "Outbound", "Deny"),
+    f"{AKS_NODES}/Web": rule(200, ports=443),
+}
 BASTION = {"vnets/hub/subnets/AzureBastionSubnet": {"prefixes": "10.0.2.0/26", "nsg": "b"}}
 BASTION_RULES = [
     {"name": "users", **rule(100, source="20.1.1.0/24", ports=443)},
@@ -106,6 +111,8 @@ CASES = {
             "30000-32767",
         ),
         "a Service that a shoot's controller opens": ("gardener", service("shoot"), None),
+        "an internal Service's client": ("aks", CLIENT | service(internal=True, sources="subnet:aks/vms"), "of vms"),
+        "a range that merely may connect": ("aks", CLIENT | service(internal=True, sources="10.0.0.0/8"), None),
         "a Service that opted out": ("gardener", service("shoot", controller_rules=False), "Service web"),
         "an empty table does not isolate": (
             "gardener",
@@ -141,6 +148,11 @@ CASES = {
             "aks",
             {"route_tables/rt-aks/routes/default": route("0.0.0.0/0", "10.0.0.9")},
             "10.0.0.9",
+        ),
+        "an unread subnet": (
+            "aks",
+            {"vnets/aks/subnets/nodes": {"unknown": "not read"}},
+            "aks/nodes is not fully known",
         ),
         "an NSG's doubt about a host": ("discovery", {}, None),
     },

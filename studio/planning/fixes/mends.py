@@ -14,7 +14,7 @@ from studio.planning.fixes.nsg_rules import allow_rules, denies_all
 from studio.planning.fixes.routes import routes_for
 from studio.workloads.flows import RequiredFlow
 from studio.workloads.obstacles import Obstacle
-from studio.workloads.rulings import ends_at
+from studio.workloads.rulings import ends_at, written_at
 
 Edits = dict[str, Any]
 
@@ -27,6 +27,8 @@ def mends(network: Network, need: Need, obstacle: Obstacle) -> Iterator[Edits]:
         if flow.hosts:
             raise StuckError("an NSG cannot name a host, and opening it to the Internet is for you to decide")
         nsg, deny = resource.split("/")[1], resource_at(design, resource)
+        if (written := written_at(network, flow, nsg, deny.direction, need.instance)) is not None:
+            raise StuckError(f"the workload writes its own allow, at {written}: number that deny after it")
         for seen in _as_seen(design, _as_its_guide_says(design, flow, nsg, deny.direction), obstacle):
             yield allow_rules(design, nsg, deny.direction, seen, deny.priority, purpose)
     elif obstacle.reason == "firewall" and obstacle.part:

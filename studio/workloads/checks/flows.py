@@ -66,9 +66,12 @@ def findings_of(instance: Instance, found: Iterable["Obstacle"]) -> Iterator[Fin
 
 def _finding(instance: Instance, group: list["Obstacle"]) -> Finding:
     first, flow = group[0], group[0].flow
-    state = "is blocked" if first.is_certain else "cannot be proved"
     if flow.expect == "deny":
         message = f"It requires {flow.purpose}. {first.text}"
+    elif not first.is_certain:
+        subject = f"{flow}, needed for {flow.purpose},"
+        flows = f"Its flows {listed((each.flow.name for each in group), most=20)}"
+        message = f"{subject if len(group) == 1 else flows} cannot be proved. {first.text}"
     elif first.is_host_refused:
         firewall = first.part.via[-1] if first.part else first.resource
         hosts = listed((host for each in group for host in _refused_hosts(each)), most=8)
@@ -77,11 +80,11 @@ def _finding(instance: Instance, group: list["Obstacle"]) -> Finding:
             f"No rule of {firewall} is certain to allow {hosts}, needed for {purposes}. Without that, {flow.symptom}."
         )
     elif len(group) == 1:
-        message = f"{flow}, needed for {flow.purpose}, {state}. {first.text} Without it, {flow.symptom}."
+        message = f"{flow}, needed for {flow.purpose}, is blocked. {first.text} Without it, {flow.symptom}."
     else:
         others = listed((each.flow.name for each in group[1:]), most=20)
         message = (
-            f"{flow}, needed for {flow.purpose}, {state}. {first.text} Without it, {flow.symptom}. "
+            f"{flow}, needed for {flow.purpose}, is blocked. {first.text} Without it, {flow.symptom}. "
             f"The same holds for its other {'flows' if len(group) > 2 else 'flow'} {others}."
         )
     return Finding(

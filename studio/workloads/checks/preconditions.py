@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from studio.checks.facts import hosts_by_subnet, sites_by_vnet, vnet_of
 from studio.checks.finding import Finding, Fix, Severity
-from studio.checks.registry import design_check
+from studio.checks.registry import design_also, design_check
 from studio.checks.wording import listed
 from studio.design import Design, subnet_path
 from studio.design.networks import Subnet
@@ -60,6 +60,25 @@ def no_default_route(design: Design) -> Iterator[Finding]:
         if cluster.needs_default_route and lacking:
             message = f"No route sends {DEFAULT_ROUTE} from {listed(lacking)} to an appliance or gateway."
             yield Finding(cluster.path, message, related=tuple(map(subnet_path, lacking)))
+
+
+@design_also("asymmetric-route")
+def public_service_behind_an_appliance(design: Design) -> Iterator[Finding]:
+    """A cluster's public LoadBalancer Service is a warning, since the design does not hold its load balancer."""
+    for cluster in clusters(design):
+        services = [service["name"] for service in cluster["load_balancers"] if not service["internal"]]
+        for key in dict.fromkeys(subnet.route_table for subnet in cluster.nodes.values() if subnet.route_table):
+            hops = {route.prefix: route.next_hop for route in design.route_tables[key].routes}
+            if services and hops.get(DEFAULT_ROUTE) == "VirtualAppliance" and "Internet" not in hops.values():
+                yield Finding(
+                    cluster.path,
+                    f"Clients reach its public Service {listed(services)} directly, and {key} sends the replies to "
+                    "an appliance that never saw the requests.",
+                    advice="Make the Service internal, and publish it with a DNAT rule at the firewall.",
+                    related=(f"route_tables/{key}",),
+                    key=key,
+                    at_most=Severity.WARNING,
+                )
 
 
 @design_check(

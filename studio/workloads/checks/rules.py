@@ -59,7 +59,7 @@ def _shadowing(
     design, outlook = network.design, network.routes(network.place(subnet))
     rules = network.filters.nsg(nsg, "Inbound", outlook).rules
     allows = [(rule.name, rule.priority, network.filters.match(rule, outlook), False) for rule in theirs]
-    for flow in (flow for flow in flows_of(shoot) if flow.service) if shoot else ():
+    for flow in (flow for flow in flows_of(shoot) if flow.service and "Inbound" in flow.directions) if shoot else ():
         if priority := written_at(network, flow, nsg, "Inbound", shoot):
             packets = packets_of(network, Question(flow.source, flow.destination, flow.protocol, flow.ports), subnet)
             allows.append((f"the Service {flow.service}", priority, packets, False))
