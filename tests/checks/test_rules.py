@@ -14,6 +14,7 @@ SSH = {"protocol": "Tcp", "ports": 22}
 CLUSTER = {"workloads/k": {"profile": "aks", "node_subnets": "app/web", "service_cidr": "172.20.0.0/16"}}
 ON_A_NIC = {"nsgs/own": {}, "nics/vm": nic("app/web", "10.1.0.4", nsg="own")}
 FIREWALL = "firewalls/fw/network_rules"
+BLOCKED = rules("web", a=deny(100, OUT, destination="20.3.0.9"), b=allow(200, OUT, destination="Internet"))
 
 
 def included(*listed):
@@ -59,6 +60,26 @@ CASES = {
             rules("web", a=deny(100, OUT), b=allow(200, OUT, destination="168.63.129.16", ports=53)),
             [],
         ),
+        "a tag that might hold a denied address": (
+            plain,
+            BLOCKED | rules("web", c=allow(300, OUT, destination="Storage")),
+            [],
+        ),
+        "a tag with a denied region": (
+            plain,
+            BLOCKED
+            | rules("web", a=deny(100, OUT, destination="Storage.EastUS"), c=allow(300, OUT, destination="Storage")),
+            [C],
+        ),
+        "a host that might have a denied address": (
+            hub,
+            {
+                f"{FIREWALL}/no": {"access": "Deny", "destination": "20.3.0.9"},
+                f"{FIREWALL}/https": {"ports": 443},
+                "firewalls/fw/application_rules/yes": {"fqdns": "a.example", "ports": 443},
+            },
+            [],
+        ),
         "once for a rule set": (plain, included(deny(name="a"), allow(200, name="b")), ["rule_sets/base/rules/b"]),
         "by one NSG's own rule": (plain, included(allow(200, name="b")) | rules("web", a=deny()), [B]),
         "in a firewall": (
@@ -99,6 +120,11 @@ CASES = {
             {"vnets/app/subnets/AzureBastionSubnet": {"prefixes": "10.1.9.0/26", "nsg": "bastion"}, "nsgs/bastion": {}}
             | rules("bastion", a=allow(source="Internet", ports=443), b=allow(200, source="GatewayManager", ports=443)),
             [],
+        ),
+        "a tag that might hold a denied address": (
+            plain,
+            BLOCKED | rules("web", c=allow(300, OUT, destination="Storage")),
+            [C],
         ),
         "a default rule restated": (plain, rules("web", a=deny(4000)), []),
         "a deny that only a tag can make": (

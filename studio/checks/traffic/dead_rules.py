@@ -1,6 +1,7 @@
 """Rules that never decide anything."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 from studio.checks.facts import deployed, expander, nsg_rules, ownership, shared
@@ -13,10 +14,10 @@ from studio.checks.traffic.places import OWN_SIDE, asked_of, is_ours, names, onc
 from studio.checks.wording import listed
 from studio.design import resource_at
 from studio.design.addresses import Address
-from studio.design.fields import EVERY, DirectionName
+from studio.design.fields import EVERY, DirectionName, Entry
 from studio.design.security import Rule
 from studio.design.tags import BUILT_IN_TAGS, PLATFORM_DNS, PLATFORM_IMDS, PLATFORM_LKM
-from studio.engine import DeadRule, Network, PacketSet, dead_rules, space
+from studio.engine import DeadRule, Field, Network, PacketSet, dead_rules, space
 from studio.engine.budget import check_budget
 from studio.engine.forwarding.filtering import platform_services
 from studio.engine.model.filters import CompiledRule, RuleList
@@ -69,12 +70,37 @@ def _dead(network: Network) -> list[tuple[str, DeadRule]]:
         return possible - exempt if direction == "Outbound" else possible
 
     return [
-        (nsg, dead)
+        (nsg, _without_guesses(network, dead))
         for nsg in deployed(design.nsgs)
         for dead in dead_rules(network, nsg, partial(traffic, nsg))
         if is_ours(design, nsg, dead.rule) and not dead.rule.unknown
         if not _speaks_to_the_platform(network, dead) and not _is_prescribed(network, nsg, dead)
     ]
+
+
+def _without_guesses(network: Network, dead: DeadRule) -> DeadRule:
+    """A rule is not called overruled only because a tag with no known addresses might hold another rule's."""
+    rules = _rules_by_path(network)
+    if dead.opposed == dead.taken_by or any(_surely_meet(network, dead.rule, rules[path]) for path in dead.opposed):
+        return dead
+    return replace(dead, opposed=())
+
+
+def _surely_meet(network: Network, one: Entry | None, other: Entry | None) -> bool:
+    """For two rules that may meet. Where a side's addresses are not known, it must hold the other's or lie in it."""
+    vocabulary = network.vocabulary
+    for field, side in (("source", Field.SOURCE), ("destination", Field.DESTINATION)):
+        # An application rule has no destination but its host names, which are somewhere on the Internet.
+        sides = [getattr(rule, field, None) for rule in (one, other)]
+        symbols = [symbol for words in sides if words for symbol in vocabulary.meaning(words).symbols]
+        if None in sides or any(symbol.kind != "asg" and symbol.name not in BUILT_IN_TAGS for symbol in symbols):
+            own, theirs = (
+                (vocabulary.packets(words, side) if words else vocabulary.packets(("fqdn:*",), side)) - space().ipv6
+                for words in sides
+            )
+            if not (own <= theirs or theirs <= own):
+                return False
+    return True
 
 
 def _is_prescribed(network: Network, nsg: str, dead: DeadRule) -> bool:
@@ -112,18 +138,20 @@ def _finding(network: Network, nsg: str, dead: DeadRule) -> Finding:
         fix = Fix(f"Delete {rule.name}", {dead.path: None}, safe=is_safe)
     return Finding(
         dead.path,
-        _never_applies(f"{rule.name} ({rule.priority})", rule.access, labels),
+        _never_applies(f"{rule.name} ({rule.priority})", rule.access, labels, dead.is_shadowed),
         related=dead.taken_by,
         example=example_at(network, dead.overruled, places[0].vnet if places else "", OWN_SIDE[rule.direction]),
         fix=fix,
     )
 
 
-def _never_applies(name: str, access: str, takers: Mapping[str, str]) -> str:
+def _never_applies(name: str, access: str, takers: Mapping[str, str], is_shadowed: bool) -> str:
     opposite = "Deny" if access == "Allow" else "Allow"
     same, opposed = (listed(taker for taker in takers if takers[taker] == each) for each in (access, opposite))
     if not opposed:
         return f"{name} never applies: all of its traffic is already {_DONE[access]} by {same}."
+    if not is_shadowed:
+        return f"{name} never applies: {listed(takers)} take all of its traffic."
     share, rest = ("some", f", and the rest is {_DONE[access]} by {same}") if same else ("all", "")
     return f"{name} never applies: {share} of its traffic is {_DONE[opposite]} first, by {opposed}{rest}."
 
@@ -178,10 +206,12 @@ def _dead_in_firewalls(network: Network) -> list[tuple[bool, Finding]]:
 def _firewall_finding(network: Network, rule: CompiledRule, earlier: list[CompiledRule]) -> tuple[bool, Finding]:
     shares = [(taker, share) for taker, share in RuleList(earlier).split(rule.packets) if taker]
     opposed = [share for taker, share in shares if taker.access != rule.access]
-    name = rule.path.rpartition("/")[2]
+    if len(opposed) < len(shares):
+        opposed = [s for t, s in shares if t.access != rule.access and _surely_meet(network, rule.rule, t.rule)]
+    name, labels = rule.path.rpartition("/")[2], {taker.path.rpartition("/")[2]: taker.access for taker, _ in shares}
     return bool(opposed), Finding(
         rule.path,
-        _never_applies(name, rule.access, {taker.path.rpartition("/")[2]: taker.access for taker, _ in shares}),
+        _never_applies(name, rule.access, labels, bool(opposed)),
         related=tuple(taker.path for taker, _ in shares),
         example=example_in(network, opposed[0] if opposed else rule.packets),
         fix=Fix(f"Delete {name}", {rule.path: None}),

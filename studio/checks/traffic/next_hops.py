@@ -90,10 +90,12 @@ def next_hop_unreachable(network: Network) -> Iterator[Finding]:
                 at_most=Severity.WARNING,
             )
             continue
-        fault = f"{address} cannot be a next hop in {vnets}" if address else f"No usable VPN gateway serves {vnets}"
+        fault = f"No usable VPN gateway serves {vnets}"
+        if address:
+            fault = f"Nothing at {address}, in {vnets} or in a peer, can relay it"
         yield Finding(
             path,
-            f"{fault}, so traffic for {routes[path].prefix} is lost.{more}",
+            f"Traffic for {routes[path].prefix} is lost. {fault}.{more}",
             advice="" if address else "Add a VPN gateway or use a peer's. ExpressRoute takes traffic only by BGP.",
             related=tuple(others),
             example=example_at(network, packets, place.vnet, Field.SOURCE),
