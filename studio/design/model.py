@@ -1,6 +1,6 @@
 """The design document."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -76,6 +76,19 @@ class Design(Model):
 
     def region_of(self, resource: Resource) -> str | None:
         return resource.region or self.region
+
+    def as_built_in(self, workload: Workload) -> tuple[str, dict[str, Any]]:
+        """The built-in profile that a workload's own one extends, and its settings with the team's defaults."""
+        name, settings = workload.profile, workload.settings
+        for _ in self.profiles:
+            if (profile := self.profiles.get(name)) is None:
+                break
+            stated = profile.get("settings")
+            for key, setting in stated.items() if isinstance(stated, dict) else ():
+                if isinstance(setting, dict) and settings.get(key) is None:
+                    settings[key] = setting.get("default")
+            name = str(profile.get("extends"))
+        return name, settings
 
     def custom_rules(self, nsg: str) -> list[Rule]:
         """An NSG's own and included rules, in the order in which Azure tries them."""

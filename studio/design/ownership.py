@@ -47,7 +47,7 @@ class Ownership:
             self._rule_writers[subnet.nsg].update(s for s in _RULE_WRITERS if s.lower() in delegations)
             self._route_writers[subnet.route_table].update(s for s in _ROUTE_WRITERS if s.lower() in delegations)
         for workload in design.workloads.values():
-            self._add_cluster(workload.profile, workload.settings)
+            self._add_cluster(*design.as_built_in(workload))
 
     def of_rule(self, nsg: str, rule: Rule) -> str | None:
         """None for a rule of our own. The rule need not be in the design: it may have been read from Azure."""

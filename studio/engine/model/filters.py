@@ -141,8 +141,8 @@ class Filters:
     @cached_property
     def _gateway_subnets(self) -> set[str]:
         """Those of Application Gateways, which admin rules skip."""
-        workloads = self._design.workloads.values()
-        return {str(w.settings.get("subnet")) for w in workloads if w.profile == "application-gateway"}
+        workloads = map(self._design.as_built_in, self._design.workloads.values())
+        return {str(settings.get("subnet")) for profile, settings in workloads if profile == "application-gateway"}
 
 
 def _unread_admin(path: str) -> list[CompiledRule]:
