@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError, model_validat
 
 from studio.design import Design, InputError, to_data
 from studio.design.documents import parse_document
+from studio.design.dump import dump_line
 from studio.design.errors import quoted, suggestion
 from studio.design.fields import EMPTY, Addresses, Direction, Key, Keyed, Listed, Mapped, Model, Properties, Text, Words
 from studio.design.goals import Expectation
@@ -18,6 +19,8 @@ from studio.design.load import validation_problems
 
 BUILT_IN = Path(__file__).with_name("profiles")
 MOST_ANCESTORS = 10
+_SUBNETS = ("subnet", "subnets")
+_ROLE_TYPES = {"nodes": _SUBNETS, "pods": ("prefixes",), "services": ("prefixes",), "api_subnet": ("subnet",)}
 
 SettingType = Literal[
     "subnet", "subnets", "prefixes", "ips", "address", "addresses", "hosts", "ports", "number", "decimal", "flag",
@@ -146,6 +149,7 @@ def find_profile(design: Design, name: str, place: str = "") -> Profile:
     """A profile with all that it inherits. A flow or setting replaces an inherited one of the same name."""
     *ancestors, profile = (_own(design, each) for each in reversed(lineage(design, name, place)))
     for base in reversed(ancestors):
+        _refuse_retyping(profile, base, name)
         own_flows = {flow.name for flow in profile.flows}
         own_first = {**profile.settings, **base.settings} | dict(profile.settings)
         profile = profile.model_copy(
@@ -160,7 +164,36 @@ def find_profile(design: Design, name: str, place: str = "") -> Profile:
                 "flows": (*profile.flows, *(flow for flow in base.flows if flow.name not in own_flows)),
             }
         )
+    _refuse_lost_settings(profile, name)
     return profile
+
+
+def _refuse_retyping(profile: Profile, base: Profile, name: str) -> None:
+    """The checks of the base go on reading its settings."""
+    for key in profile.settings.keys() & base.settings.keys():
+        own, inherited = profile.settings[key], base.settings[key]
+        keeps_value = _always_has_value(own) or not _always_has_value(inherited)
+        keeps_kind = (own.type, own.fields) == (inherited.type, inherited.fields) and own.minimum >= inherited.minimum
+        if not (keeps_value and keeps_kind and set(own.choices) <= set(inherited.choices)):
+            cause = (
+                f"may only narrow the inherited setting, or give it another default: {dump_line(to_data(inherited))}"
+            )
+            raise InputError.of(cause, place=f"profiles/{name}/settings/{key}")
+
+
+def _always_has_value(setting: Setting) -> bool:
+    return setting.required or setting.default is not None or bool(setting.default_by)
+
+
+def _refuse_lost_settings(profile: Profile, name: str) -> None:
+    uses = [(f"roles/{role}", key, _ROLE_TYPES.get(role, ())) for role, key in profile.roles.items()]
+    uses += [(f"lock_down/{key}", key, _SUBNETS) for key in profile.lock_down]
+    uses += [("applies_to", "subnet", ("subnet",))] if profile.applies_to else []
+    uses += [(f"flows/{flow.name}/at", word.removeprefix("$"), _SUBNETS) for flow in profile.flows for word in flow.at]
+    for place, key, types in uses:
+        if not key.startswith("subnet:") and (key not in profile.settings or profile.settings[key].type not in types):
+            cause = f"needs a setting {quoted(key)} of type {' or '.join(types)}" if types else "is not a role"
+            raise InputError.of(cause, place=f"profiles/{name}/{place}")
 
 
 def describe_profiles(design: Design) -> dict[str, dict[str, Any]]:

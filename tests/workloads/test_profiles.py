@@ -1,6 +1,7 @@
 import pytest
 
 from studio.design import Design, InputError, edited
+from studio.design.ownership import Ownership
 from studio.planning import add_profile
 from studio.workloads import describe_profiles, instances, required_flows
 from tests.workloads.designs import variant
@@ -87,6 +88,12 @@ def test_a_bad_setting_is_refused_with_its_place_and_cause(setting):
     assert words in str(refusal.value)
 
 
+def test_a_teams_shoot_profile_keeps_the_controllers_entries_from_the_export():
+    edits = {"profiles/ours": {"source": "Us", "as_of": "2026", "extends": "gardener-shoot"}}
+    owners = Ownership(variant("gardener", edits | {"workloads/shoot/profile": "ours"}))
+    assert owners.nsg_writers("nsg-shoot-workers") == owners.route_table_writers("rt-shoot") == ("kubernetes",)
+
+
 def test_a_team_extends_a_profile_and_replaces_a_flow():
     design = add_profile(variant("aks"), "ours", TEAM_PROFILE).design
     ours = flows(edited(design, {"workloads/aks/profile": "ours", "workloads/aks/proxy": "10.0.5.4"}))
@@ -101,6 +108,8 @@ def test_a_team_extends_a_profile_and_replaces_a_flow():
         ("ours", TEAM_PROFILE.replace("purpose: the web", "porpose: the web"), "ours.yaml:7: "),
         ("ours", TEAM_PROFILE.replace("extends: aks", "extends: ours"), "extends itself"),
         ("aks", TEAM_PROFILE, "built-in"),
+        ("ours", TEAM_PROFILE.replace("  proxy: {", "  max_nodes: {"), "may only narrow the inherited setting"),
+        ("ours", TEAM_PROFILE + "lock_down: {proxy: [Inbound]}", "needs a setting 'proxy' of type subnet"),
         ("ours", "- a list", "is not a profile"),
     ],
 )
