@@ -4,7 +4,7 @@ from django.urls import path, re_path
 from django.views.generic import TemplateView
 
 from api.routing import url_patterns
-from api.views import audit, azure, changes, people, planning, projects, reviews, revisions, runs, schema, sharing
+from api.views import audit, azure, changes, live, people, planning, projects, reviews, revisions, runs, schema, sharing
 
 app_name = "api"
 
@@ -18,6 +18,8 @@ GROUPS = (
     reviews.queue_routes,
     runs.routes,
     azure.import_routes,
+    live.routes,
+    live.site_routes,
     azure.release_routes,
     planning.routes,
     planning.help_routes,

@@ -27,7 +27,11 @@ def site_links(path: str, *, is_operator: bool) -> Groups:
         Link("Addresses", reverse("address-search"), "map"),
         Link("Checks", reverse("checks"), "book-open"),
     ]
-    operating = [Link("Accounts", reverse("accounts"), "users"), Link("Audit log", reverse("site-audit"), "scroll")]
+    operating = [
+        Link("Accounts", reverse("accounts"), "users"),
+        Link("Azure credentials", reverse("credentials"), "key-round"),
+        Link("Audit log", reverse("site-audit"), "scroll"),
+    ]
     mark_current([*links, *operating], path)
     return [("", links), *[("Operator", operating)] * is_operator]
 
@@ -52,6 +56,7 @@ def project_links(path: str, scope: Scope) -> Groups:
             Link("Matrix", f"{root}matrix/", "grid-3x3"),
             Link("Intents", scope.href("intents"), "target"),
             Link("Workloads", scope.href("workloads"), "boxes"),
+            Link("Flow logs", f"{root}replay/", "activity"),
             Link("Audit report", f"{root}report/", "file-check"),
         ],
         "Release": [
@@ -76,6 +81,7 @@ def settings_links(path: str, scope: Scope) -> list[Link]:
         "tokens": "API tokens",
         "sharing": "Rule sets and hubs",
         "service-tags": "Service tags",
+        "azure": "Azure",
         **({"webhooks": "Webhooks"} if scope.may["administer"] else {}),
     }
     return mark_current([Link(label, reverse(name, args=[scope.slug])) for name, label in names.items()], path)

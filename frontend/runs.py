@@ -21,12 +21,20 @@ from studio.projects.models import Run
 _UPLOADS = {
     "import": ("Importing the network", "import"),
     "snapshot": ("Reading the snapshot", "drift"),
+    "azure": ("Reading Azure", "drift"),
     "service_tags": ("Reading the service tags", "service-tags"),
 }
 
 
 def run_of(scope: Scope, run_id: str) -> Run:
     return find(runs.list_runs(**scope.who), "run", pk=run_id)
+
+
+def chosen_run(request: HttpRequest, scope: Scope, kind: str) -> tuple[Run | None, list[Run]]:
+    """Of the runs of a kind on the design shown: the one that `?run=` names or else the newest, and the latest few."""
+    own = runs.list_runs(**scope.who).filter(kind=kind, revision=scope.revision)
+    latest = list(own[:10])
+    return find(own, "run", pk=request.GET["run"]) if "run" in request.GET else next(iter(latest), None), latest
 
 
 @project_page()

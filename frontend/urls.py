@@ -8,10 +8,10 @@ from frontend.changes import actions, review
 from frontend.editing import bulk, resource, suggestions
 from frontend.findings import fixes
 from frontend.findings import views as findings
-from frontend.people import members, site, tokens
+from frontend.people import credentials, members, site, tokens
 from frontend.projects import audit, history, home, settings, sharing, start
-from frontend.proof import matrix, report, tracer
-from frontend.releases import drift, export
+from frontend.proof import matrix, replay, report, tracer
+from frontend.releases import azure, drift, export
 from frontend.resources import views as resources
 from frontend.scope import ScopeConverter
 from frontend.topology.views import topology
@@ -40,6 +40,8 @@ design = [
     path("trace/", tracer.tracer, name="tracer"),
     path("matrix/", matrix.heat_map, name="matrix"),
     path("matrix/csv/", matrix.matrix_csv, name="matrix-csv"),
+    path("replay/", replay.replay, name="replay"),
+    path("azure-routes/", azure.routes, name="azure-routes"),
     path("report/", report.report, name="report"),
     path("export/", export.export, name="export"),
     path("deployed/", export.deployed, name="deployed"),
@@ -76,6 +78,7 @@ project_settings = [
     path("sharing/grants/<int:grant_id>/revoke/", sharing.revoke_grant, name="grant-revoke"),
     path("sharing/offers/<int:grant_id>/pin/", sharing.pin, name="pin"),
     path("service-tags/", settings.service_tags, name="service-tags"),
+    path("azure/", azure.settings, name="azure"),
     path("webhooks/", settings.webhook_list, name="webhooks"),
     path("webhooks/<int:webhook_id>/delete/", settings.delete_webhook, name="webhook-delete"),
 ]
@@ -89,6 +92,7 @@ project = [
     path("history/compare/", history.compare, name="compare"),
     path("history/<slug:name>/restore/", history.restore, name="restore"),
     path("drift/", drift.drift_page, name="drift"),
+    path("drift/read/", azure.read, name="azure-read"),
     path("drift/<uuid:snapshot_id>/adopt/", drift.adopt, name="drift-adopt"),
     path("audit/", audit.log, name="audit"),
     path("audit/csv/", audit.log_csv, name="audit-csv"),
@@ -111,6 +115,8 @@ urlpatterns = [
     path("site/accounts/", site.accounts, name="accounts"),
     path("site/accounts/<int:user_id>/", site.update_account, name="account-update"),
     path("site/invitations/<uuid:invitation_id>/revoke/", site.revoke_invitation, name="site-invitation-revoke"),
+    path("site/azure/", credentials.credentials, name="credentials"),
+    path("site/azure/<slug:name>/remove/", credentials.remove, name="credential-remove"),
     path("site/audit/", audit.site_log, name="site-audit"),
     path("site/audit/csv/", audit.site_log_csv, name="site-audit-csv"),
     path("new-project/", start.new_project, name="project-new"),

@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping
 
 from studio.projects import audit
 from studio.projects.access import Action, Actor, may
-from studio.projects.models import Run, ServiceTagData
+from studio.projects.models import Project, Run, ServiceTagData
 from studio.projects.parts import digest_of
 from studio.projects.queue import send_on_commit
 from studio.projects.revisions import store_blobs
 from studio.projects.runs import queue_run
 from studio.reviews.drift import add_snapshot, report_drift
 from studio.reviews.edits import finish_import
+from studio.reviews.live import read_ended
 from studio.reviews.upkeep import check_ended
 from worker.orders import Outcome
 
@@ -37,16 +38,28 @@ def _snapshot(run: Run, outcome: Outcome) -> None:
     outcome.result["snapshot"] = run.summary["snapshot"] = str(snapshot.pk)
 
 
+def _azure(run: Run, outcome: Outcome) -> None:
+    actor, result = _asker(run, Action.EDIT) if run.requested_by else None, outcome.result
+    if outcome.text:
+        _use_tags(run.project, actor, result["service_tags"], outcome.text)
+    revision = run.project.revisions.get(hash=result["revision"])
+    report = {key: result[key] for key in ("read", "skipped", "complete")}
+    snapshot = add_snapshot(run.project, revision, actor=actor, sources=result["subscriptions"], report=report)
+    result["snapshot"] = run.summary["snapshot"] = str(snapshot.pk)
+
+
 def _service_tags(run: Run, outcome: Outcome) -> None:
-    actor, project, digest = _asker(run, Action.SET_SERVICE_TAGS), run.project, digest_of(outcome.text)
+    _use_tags(run.project, _asker(run, Action.SET_SERVICE_TAGS), outcome.result["label"], outcome.text)
+
+
+def _use_tags(project: Project, actor: Actor | None, label: str, text: str) -> None:
+    digest = digest_of(text)
     if project.service_tags and project.service_tags.blob == digest:
         return
-    store_blobs(project, {digest: outcome.text})
-    project.service_tags = ServiceTagData.objects.create(
-        project=project, label=outcome.result["label"][:200], blob=digest
-    )
+    store_blobs(project, {digest: text})
+    project.service_tags = ServiceTagData.objects.create(project=project, label=label[:200], blob=digest)
     project.save(update_fields=["service_tags"])
-    audit.record("service_tags.replaced", actor=actor, project=project, label=outcome.result["label"], digest=digest)
+    audit.record("service_tags.replaced", actor=actor, project=project, label=label, digest=digest)
     queue_run(project, "check", actor=None, revision=project.head)
     send_on_commit("catch_up", project.pk, queue="quick")
 
@@ -66,9 +79,10 @@ def _drift(run: Run, outcome: Outcome) -> None:
 EFFECTS: Mapping[str, Callable[[Run, Outcome], None]] = {
     "import": _import,
     "snapshot": _snapshot,
+    "azure": _azure,
     "service_tags": _service_tags,
     "check": _check,
     "drift": _drift,
 }
 # When its row says that it has succeeded or failed.
-AFTER_END: Mapping[str, Callable[[Run], None]] = {"review": check_ended}
+AFTER_END: Mapping[str, Callable[[Run], None]] = {"review": check_ended, "azure": read_ended}

@@ -21,8 +21,10 @@ from django.utils import timezone
 
 from studio.accounts.errors import RefusalError
 from studio.design.errors import InputError, UndecidedError
+from studio.operations.logs import log_context
 from studio.projects import uploads
 from studio.projects.access import lock_project
+from studio.projects.azure_links import READS
 from studio.projects.models import Run, RunFile
 from studio.projects.parts import Fetch
 from studio.projects.revisions import read_blobs, store_revision
@@ -30,6 +32,9 @@ from studio.projects.runs import send_run
 from worker.effects import AFTER_END, EFFECTS
 from worker.orders import AbandonedError, ChildLostError, JobFaultError, Order, Outcome
 from worker.supervisor import Watch, supervised
+from worker.turns import next_run
+
+Perform = Callable[[Order, Fetch, Watch], Outcome]
 
 MOST_ATTEMPTS = 3
 LOOK_SECONDS = 0.5
@@ -39,11 +44,26 @@ logger = logging.getLogger(__name__)
 stopping = threading.Event()  # Set when this process shuts down: its runs go back to the queue.
 
 
-def execute(run_id: UUID | str, perform: Callable[[Order, Fetch, Watch], Outcome] = supervised) -> None:
+def execute_next(queue: str) -> None:
+    """Another worker may claim the same run first."""
+    while not stopping.is_set() and (run_id := next_run(queue)) and not execute(run_id):
+        pass
+
+
+def execute(run_id: UUID | str, perform: Perform = supervised) -> bool:
+    """False if the run was not there to be claimed."""
     if stopping.is_set() or (run := _claim(run_id)) is None:
-        return
+        return False
+    with log_context(run_id=str(run.pk)):
+        logger.info("Run started", extra={"fields": {"kind": run.kind, "attempt": run.attempts}})
+        _attempt(run, perform)
+    return True
+
+
+def _attempt(run: Run, perform: Perform) -> None:
     try:
-        _succeed(run, perform(_order(run), lambda digests: _blobs(run, digests), _Watch(run)))
+        watch = _Watch(run)
+        _succeed(run, perform(_order(run, watch), lambda digests: _blobs(run, digests), watch))
     except InputError as error:
         _fail(run, Run.Failure.INVALID, str(error), [asdict(problem) for problem in error.problems])
     except RefusalError as error:  # An import whose change was closed meanwhile, say.
@@ -53,9 +73,9 @@ def execute(run_id: UUID | str, perform: Callable[[Order, Fetch, Watch], Outcome
     except ChildLostError:
         recover(run)
     except AbandonedError:
-        _held(run).update(state=Run.State.QUEUED, attempts=run.attempts - 1, progress=0, step="")
-    except (OperationalError, InterfaceError):
-        raise  # The database is away. The sweep will find this run silent, and queue it again.
+        _queue_again(run, attempts=run.attempts - 1)
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("The database is away, so the sweep will queue this run again: %s", error)
     except Exception as error:
         _fail(run, Run.Failure.INTERNAL, f"A fault in VNet Studio stopped this. The log has it under run {run.pk}.")
         logger.error("Run %s (%s) failed:\n%s", run.pk, run.kind, error)
@@ -67,8 +87,16 @@ def recover(run: Run) -> None:
     """Queues again a run whose worker or child was lost, a bounded number of times."""
     if run.attempts >= MOST_ATTEMPTS:
         _fail(run, Run.Failure.INTERNAL, f"Its worker was lost {run.attempts} times.")
-    elif _held(run).update(state=Run.State.QUEUED, seen_at=timezone.now(), progress=0, step=""):
+    elif _queue_again(run, attempts=run.attempts):
+        logger.warning("Run lost, and queued again", extra={"fields": {"run_id": str(run.pk), "attempt": run.attempts}})
+
+
+def _queue_again(run: Run, *, attempts: int) -> bool:
+    if held := _held(run).update(
+        state=Run.State.QUEUED, attempts=attempts, seen_at=timezone.now(), progress=0, step=""
+    ):
         send_run(run)
+    return bool(held)
 
 
 class _Watch:
@@ -111,12 +139,16 @@ def _held(run: Run) -> QuerySet[Run]:
     return Run.everything.filter(pk=run.pk, state=Run.State.RUNNING, attempts=run.attempts)
 
 
-def _order(run: Run) -> Order:
+def _order(run: Run, watch: Watch) -> Order:
     roots = {side: revision.root for side in ("revision", "base", "other") if (revision := getattr(run, side))}
     try:
         files = uploads.read(run.params["upload"]) if "upload" in run.params else ()
     except FileNotFoundError:
         raise RefusalError("The upload is gone. Web servers and workers must share one data folder.") from None
+    if run.kind in READS:
+        from worker.azure.runs import fetch_for  # The SDK is large, and many sites never use it.
+
+        files = fetch_for(run, watch)
     tags = run.service_tags.blob if run.service_tags else None
     return Order(run.kind, run.params, roots, tags, timezone.now().date(), files)
 
@@ -158,7 +190,11 @@ def _fail(run: Run, failure: Run.Failure, error: str, problems: list[dict[str, A
 
 def _end(run: Run, state: Run.State) -> None:
     run.state, run.step, run.finished_at = state, "", timezone.now()
+    run.seen_at = run.finished_at
     run.save()
+    took = round((run.finished_at - (run.started_at or run.created_at)).total_seconds() * 1000)
+    fields = {"run_id": str(run.pk), "kind": run.kind, "outcome": run.failure or state, "milliseconds": took}
+    transaction.on_commit(lambda: logger.info("Run ended", extra={"fields": fields}))
     if run.kind in AFTER_END:
         AFTER_END[run.kind](run)
     transaction.on_commit(lambda: uploads.discard(run.params.get("upload")))

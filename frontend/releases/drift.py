@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from frontend.access import BUTTON, FORM, errors_on, posted, project_page, reported
 from frontend.changes.effects import FLOWS_TO_A_PAGE
 from frontend.forms import FilesField, Form, uploaded
+from frontend.releases.azure import azure_state
 from frontend.results import result_of
 from frontend.scope import Scope
 from frontend.tables import paged
@@ -31,7 +32,7 @@ def drift_page(request: HttpRequest, scope: Scope) -> HttpResponse:
             run = drift.upload_snapshot(**scope.who, files=uploaded(form.cleaned_data["files"]))
             return redirect("upload", scope.slug, run.pk)
     snapshots = list(drift.list_snapshots(**scope.who)[:MOST_SNAPSHOTS])
-    context: dict[str, Any] = {"scope": scope, "form": form, "snapshots": snapshots}
+    context: dict[str, Any] = {"scope": scope, "form": form, "snapshots": snapshots, **azure_state(scope)}
     if snapshots:
         snapshot = drift.get_snapshot(**scope.who, snapshot_id=request.GET.get("snapshot") or snapshots[0].pk)
         run = drift.start_drift(**scope.who, snapshot_id=snapshot.pk)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from studio.cli.inputs import import_paths
 from studio.cli.output import text_width
 from studio.cli.tags import service_tags
+from studio.formats.subscriptions import CLOUDS, clean_subscriptions
 
 if TYPE_CHECKING:
     from studio.engine import Diff, ServiceTags
@@ -38,17 +39,14 @@ def add_subscriptions(parser: "argparse._ActionsContainer") -> None:
 
 
 def add_cloud(parser: argparse.ArgumentParser) -> None:
-    from studio.formats.readers.live import CLOUDS
-
     parser.add_argument("--cloud", choices=CLOUDS, default="public", help="Azure's cloud; default: public")
 
 
 def read_subscriptions(args: argparse.Namespace, *, with_tags: bool) -> "Reading":
-    from studio.formats.readers.live import clean_subscriptions
-
-    subscriptions = clean_subscriptions(args.subscription, "--subscription")
     from worker.azure.access import own_access
     from worker.azure.reader import read_azure
+
+    subscriptions = clean_subscriptions(args.subscription, "--subscription")
 
     def progress(percent: int, step: str) -> None:
         if sys.stderr.isatty():

@@ -6,6 +6,7 @@
 `kinds` lists what can be asked. A question that the project has asked before gives the same run, maybe finished.
 """
 
+import logging
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
@@ -29,6 +30,8 @@ from studio.projects.queue import send_on_commit
 
 MOST_UNFINISHED = 50  # For one person, so that nobody can fill the queues.
 LARGEST_PARAMS = 100_000
+
+logger = logging.getLogger(__name__)
 
 
 def start_run(
@@ -57,12 +60,14 @@ def start_upload(
     *,
     actor: Actor,
     revision: Revision | None = None,
+    base: Revision | None = None,
     params: Mapping[str, Any] | None = None,
 ) -> Run:
     """For services, inside `acting`. A run whose input is files, which are deleted when it ends."""
     upload = uploads.keep(files)
     try:
-        run = queue_run(project, kind, actor=actor, revision=revision, params={**(params or {}), "upload": upload})
+        params = {**(params or {}), "upload": upload}
+        run = queue_run(project, kind, actor=actor, revision=revision, base=base, params=params)
     except BaseException:
         uploads.discard(upload)
         raise
@@ -116,11 +121,14 @@ def queue_run(
             token=actor.token if actor else None,
         )
         send_run(run)
+        fields = {"run_id": str(run.pk), "kind": kind, "project": project.slug}
+        transaction.on_commit(lambda: logger.info("Run queued", extra={"fields": fields}))
     return run
 
 
 def send_run(run: Run) -> None:
-    send_on_commit("run", str(run.pk), queue=run.queue)
+    """The message only says that its queue has one more run. Workers choose whose turn it is."""
+    send_on_commit("run", run.queue, queue=run.queue)
 
 
 def list_runs(*, actor: Actor, project: Project) -> QuerySet[Run]:

@@ -59,6 +59,9 @@ def adopt_drift(*, actor: Actor, project: Project, snapshot_id: UUID | str) -> C
             raise ConflictError("This snapshot has not been compared with the design yet.")
         if not run.summary["drift"]:
             raise ConflictError("This snapshot shows no drift.")
+        if not project.merges:  # A first design takes the clusters too, which are no part of drift.
+            design = design_of(snapshot.revision).model_copy(update={"name": design_of(project.head).name})
+            return open_change(actor=actor, project=project, title=f"Import {snapshot}"[:200], design=design)
         expected, adopted = (design_of(project.revisions.get(hash=run.result[key])) for key in ("expected", "revision"))
         design = without_conflicts(merge_designs(expected, adopted, design_of(project.head)), "It cannot be adopted")
         return open_change(actor=actor, project=project, title=f"Adopt the drift of {snapshot}"[:200], design=design)
@@ -86,7 +89,7 @@ def measure(project: Project, snapshot: Snapshot) -> Run:
         revision=deployed.revision if deployed else project.head,
         base=deployed.base if deployed and deployed.stage else None,
         other=snapshot.revision,
-        params={"stage": deployed and deployed.stage},
+        params={"stage": deployed and deployed.stage, "coverage": snapshot.coverage},
     )
     snapshot.save(update_fields=["drift_run"])
     if run.succeeded:

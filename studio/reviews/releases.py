@@ -68,7 +68,12 @@ def start_export(
             revision=revision,
             base=rollout_base(project, revision),
             other=live.revision if live else None,
-            params={"approval": approval, "accepted": accepted, "name": project.slug},
+            params={
+                "approval": approval,
+                "accepted": accepted,
+                "name": project.slug,
+                "coverage": live and live.coverage,
+            },
         )
         details = {"merged": merged is not None, "accepted": accepted, "run": run.pk}
         audit.record("export.requested", actor=actor, project=project, target=f"revisions/{revision.hash}", **details)
@@ -81,7 +86,15 @@ def start_overwrite(*, actor: Actor, project: Project, revision: Revision) -> Ru
     if (live := newest_snapshot(project)) is None:
         return None
     base = rollout_base(project, revision)
-    return queue_run(project, "overwrite", actor=actor, revision=revision, base=base, other=live.revision)
+    return queue_run(
+        project,
+        "overwrite",
+        actor=actor,
+        revision=revision,
+        base=base,
+        other=live.revision,
+        params={"coverage": live.coverage},
+    )
 
 
 def rollout_base(project: Project, revision: Revision) -> Revision:

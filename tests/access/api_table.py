@@ -2,7 +2,7 @@
 
 from studio.design import dump_json
 from tests.access.rows import ADMIN, ANYONE, APPROVER, EDITOR, OPERATOR, PEOPLE, SIGNED_IN, VIEWER, Row
-from tests.access.world import TAGS
+from tests.access.world import NIC, SUBSCRIPTION, TAGS
 from tests.cast import SMALL_DESIGN, allow, small_design
 
 API = "/api/v1"
@@ -130,6 +130,14 @@ API_ROWS = [
     # To and from Azure
     Row(f"POST {PROJECT}/imports/", EDITOR, {"change": "{draft}"}, {"files": DESIGN_FILE}),
     Row(f"POST {PROJECT}/service-tags/", ADMIN, files={"file": TAGS}),
+    Row(f"GET {API}/site/azure/", OPERATOR),
+    Row(f"PUT {API}/site/azure/{{lender}}/", OPERATOR, {"subscriptions": [SUBSCRIPTION]}),
+    Row(f"DELETE {API}/site/azure/{{lender}}/", OPERATOR),
+    Row(f"GET {PROJECT}/azure/", VIEWER),
+    Row(f"PUT {PROJECT}/azure/schedule/", ADMIN & PEOPLE, {"every_minutes": 60}),
+    Row(f"POST {PROJECT}/azure/reads/", EDITOR),
+    Row(f"POST {PROJECT}/azure/route-comparisons/", EDITOR, {"nic": NIC}),
+    Row(f"POST {PROJECT}/replays/", EDITOR, files={"files": b"[]"}),
     Row(f"GET {PROJECT}/snapshots/", VIEWER),
     Row(f"POST {PROJECT}/snapshots/upload/", EDITOR, files={"files": DESIGN_FILE}),
     Row(f"GET {PROJECT}/snapshots/{{snapshot}}/", VIEWER),

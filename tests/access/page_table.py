@@ -9,6 +9,8 @@ SEEN = {"revision": "{in_review_head}"}
 
 PAGE_ROWS = [
     Row("GET /healthz", ANYONE),
+    Row("GET /livez", ANYONE),
+    Row("GET /metrics", ANYONE, status=404),  # Until it has a token of its own.
     # Signing in
     Row("GET /accounts/login/", ANYONE),
     Row("GET /accounts/logout/", ANYONE),
@@ -57,6 +59,16 @@ PAGE_ROWS = [
     Row(f"GET {PROJECT}/history/", VIEWER),
     Row(f"GET {PROJECT}/history/compare/", VIEWER),
     Row(f"POST {PROJECT}/history/{{earlier}}/restore/", EDITOR),
+    Row("GET /site/azure/", OPERATOR),
+    Row("POST /site/azure/", OPERATOR),
+    Row("POST /site/azure/{lender}/remove/", OPERATOR),
+    Row(f"GET {SETTINGS}/azure/", VIEWER),
+    Row(f"POST {SETTINGS}/azure/", ADMIN),
+    Row(f"GET {MERGED}/azure-routes/", VIEWER),
+    Row(f"POST {MERGED}/azure-routes/", EDITOR),
+    Row(f"GET {MERGED}/replay/", VIEWER),
+    Row(f"POST {MERGED}/replay/", EDITOR),
+    Row(f"POST {PROJECT}/drift/read/", EDITOR),
     Row(f"GET {PROJECT}/drift/", VIEWER),
     Row(f"POST {PROJECT}/drift/", EDITOR),
     Row(f"POST {PROJECT}/drift/{{snapshot}}/adopt/", EDITOR),

@@ -9,13 +9,15 @@ from django.db import transaction
 from django.test import Client, override_settings
 
 from studio.design import dump_json, edited
-from studio.projects import invitations, runs, sharing, tokens
+from studio.projects import azure_links, invitations, runs, sharing, tokens
 from studio.projects.models import Role
 from studio.reviews import changes, drift, governance, releases, threads, webhooks
 from tests.cast import Cast, allow, finished, make_cast, person, run_queued_work, small_design
 from tests.servers import closed_address
 
 TAGS = json.dumps({"values": [{"name": "Storage", "properties": {"addressPrefixes": ["20.60.0.0/16"]}}]}).encode()
+SUBSCRIPTION = "00000000-0000-0000-0000-000000000001"
+NIC = f"/subscriptions/{SUBSCRIPTION}/resourceGroups/shop/providers/Microsoft.Network/networkInterfaces/web"
 
 
 @dataclass
@@ -61,6 +63,9 @@ def built_world():
         for each, found in ((cast, ids), (other, other_ids)):
             webhook, _ = webhooks.create_webhook(actor=each.admin, project=each.project, url=f"http://{host}/")
             found |= {"webhook": webhook.pk, "webhook_url": webhook.url}
+
+        for each in (cast, lender):
+            azure_links.set_up_link(slug=each.slug, binding=azure_links.Binding([SUBSCRIPTION]))
 
         people = ("stranger", "operator", *Role.values)
         clients = {"nobody": Client()} | {name: signed_in(getattr(cast, name)) for name in people}

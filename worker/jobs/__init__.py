@@ -7,7 +7,7 @@ from typing import Any
 
 from studio.design.errors import UndecidedError
 from studio.projects.parts import Fetch
-from worker.jobs import checking, planning, questions, reading, releasing
+from worker.jobs import checking, live, planning, questions, reading, releasing
 from worker.jobs.job import Job, forget_networks
 from worker.orders import Order, Outcome, Progress
 
@@ -30,6 +30,9 @@ JOBS: Mapping[str, Callable[[Job], Outcome | dict[str, Any]]] = {
     "import": reading.import_,
     "snapshot": reading.snapshot,
     "service_tags": reading.service_tags,
+    "azure": live.azure,
+    "azure_routes": live.azure_routes,
+    "replay": live.replay,
     "rollout": releasing.rollout,
     "export": releasing.export,
     "overwrite": releasing.overwrite,

@@ -4,11 +4,13 @@ import io
 import json
 import zipfile
 from collections.abc import Mapping
+from typing import Any
 
 from studio.design import Design, InputError, dump_yaml, revision_hash
 from studio.design.dump import canonical_json
 from studio.design.errors import UndecidedError
 from studio.formats.bicep import export_bicep
+from studio.formats.readers import Skipped
 from studio.planning.drift import Overwrite, find_drift
 from studio.planning.rollout import Rollout, plan_rollout
 from studio.projects.parts import digest_of
@@ -27,7 +29,7 @@ def export(job: Job) -> Outcome:
     previous, unapproved = _deployed(job), not approval["approved"]
     job.progress(10, "Writing the Bicep")
     if "other" in job.order.roots:
-        over_live = Overwrite(design, job.other, job.tags, previous=previous)
+        over_live = Overwrite(design, job.other, job.tags, previous=previous, **_coverage(job))
         written = over_live.export(accepted=job.params["accepted"], unapproved=unapproved)
     else:
         written = export_bicep(design, previous=previous, unapproved=unapproved)
@@ -50,7 +52,7 @@ def export(job: Job) -> Outcome:
 
 
 def overwrite(job: Job) -> Outcome:
-    found = Overwrite(job.design, job.other, job.tags, previous=_deployed(job))
+    found = Overwrite(job.design, job.other, job.tags, previous=_deployed(job), **_coverage(job))
     return Outcome(found.as_json(), {"hazards": len(found.hazards)})
 
 
@@ -63,10 +65,15 @@ def drift(job: Job) -> Outcome:
             raise InputError.of(f"stage {stage} is recorded as deployed, but that rollout has {len(stages)}")
         expected = stages[stage - 1].design
     job.progress(30, "Comparing with Azure")
-    found = find_drift(expected, job.other, job.tags)
+    found = find_drift(expected, job.other, job.tags, **_coverage(job))
     marks = [digest_of(canonical_json(difference.as_json()))[:16] for difference in found.drifted]
     summary = {"drift": len(marks), "outcome": found.outcome, "marks": marks}
     return Outcome(found.as_json(), summary, designs={"expected": expected, "revision": found.adopted})
+
+
+def _coverage(job: Job) -> dict[str, Any]:
+    coverage = job.params["coverage"]
+    return {"complete": coverage["complete"], "skipped": [Skipped(**each) for each in coverage["skipped"]]}
 
 
 def _plan(job: Job) -> Rollout:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from studio.cli.inputs import import_paths
+from studio.cli.live import add_cloud, add_subscriptions, read_subscriptions
 from studio.cli.output import add_format, console, print_json, styled, table
 from studio.cli.status import Status
 from studio.design import InputError, dump_json, dump_yaml
@@ -23,7 +24,9 @@ MOST_SHOWN = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a file or a folder")
+    parser.add_argument("files", nargs="*", metavar="FILE", help="a file or a folder")
+    add_subscriptions(parser)
+    add_cloud(parser)
     parser.add_argument("-o", "--output", required=True, metavar="DESIGN", help="written as JSON if it ends in .json")
     parser.add_argument(
         "--parameters", action="append", default=[], metavar="FILE", help="a template's parameters; a later file wins"
@@ -40,7 +43,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Status:
-    imported = import_paths(args.files, parameters=args.parameters, manage=args.manage)
+    if bool(args.files) == bool(args.subscription):
+        raise InputError.of("give either files or --subscription")
+    if args.subscription:
+        imported = read_subscriptions(args, with_tags=False).imported(args.manage)
+    else:
+        imported = import_paths(args.files, parameters=args.parameters, manage=args.manage)
     if "design" not in imported.read and Path(args.output).resolve() in {Path(file).resolve() for file in args.files}:
         raise InputError.of("is one of the inputs, and would be overwritten", file=args.output)
     write_file(args.output, (dump_json if args.output.lower().endswith(".json") else dump_yaml)(imported.design))

@@ -35,6 +35,7 @@ class Imported:
     read: Mapping[str, int]
     skipped: tuple[Skipped, ...] = ()
     source: Source | None = None  # Set when the input was one design file.
+    complete: bool = False  # It is all that its subscriptions hold, apart from what is skipped.
 
     def as_json(self) -> dict[str, Any]:
         return {"read": dict(self.read), "skipped": [{"what": s.what, "why": s.why} for s in self.skipped]}

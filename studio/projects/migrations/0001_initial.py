@@ -713,4 +713,46 @@ class Migration(migrations.Migration):
             model_name="run",
             index=models.Index(fields=["state", "seen_at"], name="run_by_state"),
         ),
+        migrations.CreateModel(
+            name="AzureLink",
+            fields=[
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="projects.project",
+                    ),
+                ),
+                ("subscriptions", models.JSONField()),
+                ("cloud", models.CharField(max_length=20)),
+                ("tenant_id", models.CharField(blank=True, max_length=36)),
+                ("client_id", models.CharField(blank=True, max_length=36)),
+                (
+                    "sealed_secret",
+                    models.TextField(blank=True, help_text="Encrypted. Without one, the worker's identity is used."),
+                ),
+                ("bound_at", models.DateTimeField()),
+                ("every_minutes", models.PositiveIntegerField(null=True)),
+                ("next_read_at", models.DateTimeField(null=True)),
+                (
+                    "updates_tags",
+                    models.BooleanField(default=True, help_text="Each read replaces the project's service tags."),
+                ),
+                (
+                    "bound_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["project_id"],
+            },
+        ),
     ]

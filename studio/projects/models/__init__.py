@@ -1,6 +1,6 @@
 from studio.projects.models.addresses import AddressSpace, Subnet
 from studio.projects.models.audit import AuditChain, AuditEvent
-from studio.projects.models.azure import Deployment, ServiceTagData, Snapshot
+from studio.projects.models.azure import AzureLink, Deployment, ServiceTagData, Snapshot
 from studio.projects.models.people import Invitation, Membership, Role, Token
 from studio.projects.models.projects import Blob, Project, Revision
 from studio.projects.models.runs import Run, RunFile
@@ -10,6 +10,7 @@ __all__ = [
     "AddressSpace",
     "AuditChain",
     "AuditEvent",
+    "AzureLink",
     "Blob",
     "Deployment",
     "Grant",

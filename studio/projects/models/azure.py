@@ -1,5 +1,6 @@
 """What is known of Azure itself."""
 
+from typing import Any
 from uuid import uuid4
 
 from django.db import models
@@ -23,6 +24,32 @@ class ServiceTagData(Unchanging):
         return self.label
 
 
+class AzureLink(models.Model):
+    """The credential with which a project reads Azure, the subscriptions that it may read, and how often it does."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    subscriptions = models.JSONField()
+    cloud = models.CharField(max_length=20)
+    tenant_id = models.CharField(max_length=36, blank=True)
+    client_id = models.CharField(max_length=36, blank=True)
+    sealed_secret = models.TextField(blank=True, help_text="Encrypted. Without one, the worker's identity is used.")
+    bound_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    bound_at = models.DateTimeField()
+    every_minutes = models.PositiveIntegerField(null=True)
+    next_read_at = models.DateTimeField(null=True)
+    updates_tags = models.BooleanField(default=True, help_text="Each read replaces the project's service tags.")
+
+    class Meta:
+        ordering = ["project_id"]
+
+    def __str__(self) -> str:
+        return ", ".join(self.subscriptions)
+
+    @property
+    def method(self) -> str:
+        return "application" if self.sealed_secret else "worker"
+
+
 class Snapshot(models.Model):
     """Live state at one time, as a design and so without its secrets."""
 
@@ -41,6 +68,12 @@ class Snapshot(models.Model):
 
     def __str__(self) -> str:
         return f"{self.source} at {self.taken_at:%Y-%m-%d %H:%M}"
+
+    @property
+    def coverage(self) -> dict[str, Any]:
+        """What a comparison needs, to tell what was deleted from what was not read."""
+        skipped = [each for each in self.report.get("skipped", ()) if each["what"].lower().startswith("microsoft.")]
+        return {"complete": self.report.get("complete", False), "skipped": skipped}
 
 
 class Deployment(Unchanging):

@@ -1,0 +1,67 @@
+"""Compare the effective routes of a design with Azure's own for a NIC.
+
+It asks Azure, signed in as for `drift --subscription`, unless --answer gives what
+`az network nic show-effective-route-table` printed. The exit status is 1 when they differ, and 3 when they do not
+but some could not be compared.
+"""
+
+import argparse
+from collections.abc import Iterator
+
+from studio.checks.wording import counted
+from studio.cli.inputs import open_design
+from studio.cli.live import Line, add_cloud, shortened
+from studio.cli.output import add_format, print_json, print_lines
+from studio.cli.status import Status
+from studio.design import InputError
+from studio.design.documents import parse_document
+from studio.design.files import decode_text, read_bytes
+from studio.engine import Network
+from studio.planning.azure_routes import RouteComparison, compare_routes, nic_id, subnet_of
+
+_STATUSES = {"same": Status.FINE, "different": Status.NO, "undecided": Status.UNDECIDED}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("design", metavar="DESIGN")
+    text = "a NIC of the design, or any NIC's resource id; with --answer, a NIC of the design or VNET/SUBNET"
+    parser.add_argument("nic", metavar="NIC", help=text)
+    parser.add_argument("--answer", metavar="FILE", help="Azure's effective route table, so that Azure is not asked")
+    add_cloud(parser)
+    add_format(parser)
+
+
+def run(args: argparse.Namespace) -> Status:
+    design, _ = open_design(args.design)
+    network = Network(design)
+    if args.answer:
+        subnet = design.nics[args.nic].subnet if args.nic in design.nics else network.place(args.nic).name
+        answer = parse_document(decode_text(read_bytes(args.answer), args.answer), args.answer)
+    else:
+        from worker.azure.access import own_access
+        from worker.azure.nics import read_effective_routes
+
+        nic = nic_id(design, args.nic)
+        found = read_effective_routes(own_access(args.cloud), nic)
+        subnet, answer = subnet_of(design, found["nic"]), found["answer"]
+    try:
+        comparison = compare_routes(network, subnet, answer)
+    except InputError as error:
+        raise error.in_file(args.answer or "Azure's answer") from None
+    if args.format == "json":
+        print_json(comparison.as_json())
+    else:
+        print_lines(_lines(comparison))
+    return _STATUSES[comparison.outcome]
+
+
+def _lines(comparison: RouteComparison) -> Iterator[Line]:
+    same = f"{counted(len(comparison.same), 'active route')} of {comparison.subnet} in both Azure and the design."
+    yield [(same, "bold green" if comparison.outcome == "same" else "bold")]
+    for title, rows in (("Only in Azure", comparison.only_in_azure), ("Only in the design", comparison.only_in_design)):
+        if rows:
+            yield from ([], [(title, "bold red")])
+            texts = (f"  {r.prefix:<20} {r.next_hop} {r.next_hop_ip or ''}".rstrip() + f"  ({r.source})" for r in rows)
+            yield from shortened([[(text, "")] for text in texts])
+    if comparison.not_compared:
+        yield from ([], [("Not compared", "bold yellow")], *([(f"  {why}", "")] for why in comparison.not_compared))

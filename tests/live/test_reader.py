@@ -1,0 +1,223 @@
+"""The real SDK, against an ARM server on loopback."""
+
+import threading
+from itertools import count
+
+import pytest
+from azure.core.credentials import AccessToken
+from azure.core.rest import HttpRequest
+
+from studio.design.errors import UndecidedError
+from studio.engine import Network, Question, trace
+from studio.planning.drift import find_drift
+from tests.arm_server import serving_arm
+from tests.formats.readers.building import account, part
+from tests.live.estate import GROUP, NETWORK, OTHER_SUBSCRIPTION, SUBSCRIPTION
+from worker.azure import client as clients
+from worker.azure.access import Access, own_access
+from worker.azure.client import Client
+from worker.azure.reader import read_azure
+from worker.azure.transport import ReadOnlyTransport, RefusedRequestError, StoppedError
+
+
+def read(**options):
+    return read_azure(own_access(), [SUBSCRIPTION], **options)
+
+
+def drift_from(design):
+    live = read().imported()
+    return find_drift(design, live.design, complete=live.complete, skipped=live.skipped)
+
+
+def verdict(design, source="10.1.0.20", destination="10.1.0.21"):
+    return trace(Network(design), Question((source,), (destination,), ("Tcp",), ("22",))).verdict
+
+
+def test_it_reads_every_page_of_everything_with_progress_and_no_secret():
+    steps = []
+    reading = read(progress=lambda percent, step: steps.append(percent))
+    live = reading.imported()
+    assert (account(live), live.complete) == ("", True)
+    assert len(live.design.nsgs) == 5
+    assert len(live.design.firewall_policies["policy"].network_rules) == 2
+    assert live.design.sites["vpn-learned"].prefixes == ("172.20.0.0/16",)
+    assert live.design.workloads["shop"].profile == "aks"
+    assert reading.service_tags["changeNumber"] == "7"
+    assert b"planted-secret" not in reading.packed()
+    assert steps == sorted(steps)
+    assert (steps[0], steps[-1]) == (0, 99)
+    assert drift_from(live.design).outcome == "unchanged"
+
+
+def test_the_last_of_a_kind_that_is_deleted_is_drift(arm):
+    design = read().imported().design
+    arm.resources.remove(arm.named("lb"))
+    del arm.named("vm")["properties"]["ipConfigurations"][0]["properties"]["loadBalancerBackendAddressPools"]
+    assert [(each.resource, each.change) for each in drift_from(design).drifted] == [("load_balancers/lb", "removed")]
+
+
+FAULTS = {
+    "forbidden": ("/networkSecurityGroups", 403, {}),
+    "half way through the pages": ("/networkSecurityGroups", 500, {"after": 2}),
+    "hangs up": ("/networkSecurityGroups", None, {"after": 2}),
+    "throttled for good": ("/routeTables", 429, {}),
+    "a policy's rules": ("/ruleCollectionGroups", 403, {}),
+    "the index": (r"/resources\?", 403, {}),
+    "connections": ("Network/connections", 403, {}),
+    "gateways": (r"Network/virtualNetworkGateways\?", 403, {}),
+    "VNets": (r"/virtualNetworks\?", 403, {}),
+    "NICs": ("/networkInterfaces", 403, {}),
+    "public IPs": ("/publicIPAddresses", 403, {}),
+    "IP groups": ("/ipGroups", 403, {}),
+    "policies": (r"/firewallPolicies\?", 403, {}),
+    "learned routes": ("/getLearnedRoutes", 403, {}),
+    "admin rules": ("SecurityAdminRules", 403, {}),
+}
+
+
+@pytest.mark.parametrize(("pattern", "status", "options"), FAULTS.values(), ids=list(FAULTS))
+def test_what_could_not_be_read_is_never_deleted_or_changed(arm, pattern, status, options):
+    design = read().imported().design
+    arm.fail(pattern, status, **options)
+    live = read().imported()
+    assert "not read: " in account(live)
+    found = find_drift(design, live.design, complete=live.complete, skipped=live.skipped)
+    assert [each.as_json() for each in found.drifted] == []
+
+
+@pytest.mark.parametrize("pattern", ["/networkSecurityGroups", "SecurityAdminRules"])
+def test_a_verdict_that_depends_on_what_was_not_read_is_unknown(arm, pattern):
+    assert verdict(read().imported().design) == "allowed"
+    arm.fail(pattern, 403, "AuthorizationFailed", message="The client 'its-client-id' does not have authorization.")
+    live = read().imported()
+    assert verdict(live.design) == "unknown"
+    assert "no permission (AuthorizationFailed)" in account(live)
+    assert "its-client-id" not in account(live)
+
+
+def test_a_list_that_azure_shortens_in_silence_deletes_nothing(arm):
+    design = read().imported().design
+    arm.resources.remove(arm.named("spare-1"))
+    arm.actions = ["Microsoft.Network/virtualNetworks/read"]
+    found = drift_from(design)
+    assert (found.outcome, [gap.resource for gap in found.not_compared if "nsgs" in gap.resource]) == (
+        "undecided",
+        ["nsgs/spare-1"],
+    )
+    arm.fail("/permissions", 403)
+    assert not read().imported().complete
+
+
+def test_throttling_and_a_failed_poll_are_waited_out(arm, monkeypatch):
+    waits = []
+    monkeypatch.setattr(ReadOnlyTransport, "sleep", lambda self, seconds: waits.append(seconds))
+    arm.fail("/routeTables", 429, "TooManyRequests", headers={"Retry-After": "17"}, times=4)
+    arm.fail("/getLearnedRoutes", 429, "TooManyRequests", headers={"Retry-After": "5"}, times=1)
+    arm.fail("/operationResults", 503, "ServerTimeout", times=1, after=1)
+    assert account(read().imported()) == ""
+    assert [seconds for seconds in waits if seconds] == [17, 17, 17, 17, 5]
+
+
+def test_a_call_that_never_ends_is_given_up(arm, monkeypatch):
+    monkeypatch.setattr(clients, "LONGEST_OPERATION", 0.05)
+    arm.fail("/operationResults", 202, headers={"Retry-After": "1"})
+    assert "learnedRoutes" in account(read().imported())
+
+
+def test_a_token_that_expires_half_way_is_renewed(arm):
+    numbers = count(1)
+
+    class Renewing:
+        def get_token(self, *scopes, **options):
+            return AccessToken(f"token-{next(numbers)}", 2**32)
+
+    def expire(percent, step):
+        arm.tokens = {"token-1"} if percent < 30 else {"token-2"}
+
+    assert account(read_azure(Access(Renewing(), arm.url), [SUBSCRIPTION], progress=expire).imported()) == ""
+
+
+def test_a_refused_token_is_no_empty_network(arm):
+    arm.tokens = set()
+    with pytest.raises(UndecidedError, match="Nothing could be read from Azure: Azure refused the token"):
+        read()
+    assert len(arm.requests) == 4
+
+
+def test_one_closed_subscription_leaves_the_others_read(arm):
+    arm.fail(OTHER_SUBSCRIPTION, 403)
+    live = read_azure(own_access(), [OTHER_SUBSCRIPTION, SUBSCRIPTION]).imported()
+    assert verdict(live.design) == "allowed"
+    assert all(OTHER_SUBSCRIPTION in each.what for each in live.skipped)
+
+
+def test_the_admin_rules_in_force_come_from_any_subscription(arm):
+    manager = f"{NETWORK.replace(SUBSCRIPTION, OTHER_SUBSCRIPTION)}/networkManagers/central"
+    anywhere = [{"addressPrefix": "*", "addressPrefixType": "IPPrefix"}]
+    properties = {"priority": 10, "direction": "Inbound", "access": "Deny", "protocol": "Tcp"}
+    properties |= {"sources": anywhere, "destinations": anywhere}
+    properties |= {"sourcePortRanges": ["0-65535"], "destinationPortRanges": ["22"]}
+    path = f"{manager}/securityAdminConfigurations/base/ruleCollections/risky/rules/no-ssh"
+    rules = {"value": [{"id": path, "kind": "Custom", "properties": properties}]}
+    arm.answers["spoke/listNetworkManagerEffectiveSecurityAdminRules"] = rules
+    design = read().imported().design
+    assert [each.vnets for each in design.admin_rules.values()] == [("spoke",)]
+    assert verdict(design) == "denied"
+
+
+def test_a_route_servers_learned_routes_are_read(arm):
+    hub = f"{NETWORK}/virtualHubs/rs"
+    arm.named("hub")["properties"]["subnets"].append(part("RouteServerSubnet", addressPrefix="10.0.2.0/27"))
+    subnet = {"id": f"{NETWORK}/virtualNetworks/hub/subnets/RouteServerSubnet"}
+    arm.resources += [
+        {"id": hub, "name": "rs", "location": "westeurope", "properties": {}},
+        {"id": f"{hub}/ipConfigurations/one", **part("one", subnet=subnet)},
+        {"id": f"{hub}/bgpConnections/nva", **part("nva", peerIp="10.0.3.4")},
+    ]
+    learned = [{"network": "172.30.0.0/16", "nextHop": "10.0.3.4", "origin": "EBgp"}]
+    arm.answers["nva/learnedRoutes"] = {"RouteServiceRole_IN_0": learned, "RouteServiceRole_IN_1": learned}
+    site = read().imported().design.sites["rs-10.0.3.4"]
+    assert (site.prefixes, site.next_hop_ip, site.unknown) == (("172.30.0.0/16",), "10.0.3.4", "")
+
+
+def test_the_sdk_may_not_register_a_provider(arm):
+    message = "The subscription is not registered to use namespace 'Microsoft.ContainerService'."
+    arm.fail("/managedClusters", 409, "MissingSubscriptionRegistration", message=message)
+    assert "registering it would be a write" in account(read().imported())
+    assert not [address for _, address in arm.requests if "register" in address]
+
+
+WRITES = {
+    "delete": lambda sdk: sdk.route_tables.begin_delete("net", "rt"),
+    "put": lambda sdk: sdk.route_tables.begin_create_or_update("net", "rt", {}),
+    "patch": lambda sdk: sdk.route_tables.update_tags("net", "rt", {}),
+    "an action": lambda sdk: sdk.virtual_network_gateways.begin_reset("net", "vpn"),
+    "a question's name on an action": lambda sdk: sdk.send_request(
+        HttpRequest("POST", f"{NETWORK}/virtualNetworkGateways/vpn/reset?x=/getLearnedRoutes")
+    ),
+    "with the SDK's hook replaced": lambda sdk: sdk.route_tables.begin_delete("net", "rt", raw_request_hook=id),
+    "another subscription": lambda sdk: sdk.send_request(
+        HttpRequest("GET", GROUP.replace(SUBSCRIPTION, OTHER_SUBSCRIPTION))
+    ),
+}
+
+
+@pytest.mark.parametrize("write", WRITES.values(), ids=list(WRITES))
+def test_no_write_leaves_the_client(arm, write):
+    with pytest.raises(RefusedRequestError):
+        write(Client(own_access(), SUBSCRIPTION, threading.Event()).network)
+    assert arm.requests == []
+
+
+def test_the_token_follows_no_link_to_another_host(arm, tmp_path_factory):
+    with serving_arm([], tmp_path_factory.mktemp("other")) as other:
+        arm.fail("/routeTables", 307, headers={"Location": f"{other.url}/subscriptions/{SUBSCRIPTION}/x"})
+        assert "led to another host" in account(read().imported())
+    assert other.requests == []
+
+
+def test_a_stop_ends_a_wait(arm):
+    stop = threading.Event()
+    arm.fail("/routeTables", 429, headers={"Retry-After": "100"})
+    with pytest.raises(StoppedError):
+        read(stop=stop, progress=lambda percent, step: "routeTables" in step and threading.Timer(0.1, stop.set).start())

@@ -1,0 +1,254 @@
+"""Reads the networks of some subscriptions. What cannot be read is recorded as that, and the rest goes on."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatchcase
+from functools import partial
+from itertools import count
+from typing import Any
+
+from studio.design.errors import UndecidedError
+from studio.formats.readers import NotRead, Skipped
+from studio.formats.readers.body import listed, member
+from studio.formats.readers.ids import NETWORK, ResourceId, parse_id
+from studio.formats.readers.live import Reading
+from worker.azure.access import Access
+from worker.azure.admin_rules import admin_rule_bodies, effective_admin_rules
+from worker.azure.client import Client, Json, NotReadError, plain
+from worker.orders import Progress
+
+SUBSCRIPTIONS_AT_ONCE = 8
+# For each type, the SDK's group of operations and its method that lists a whole subscription.
+_LISTS = {
+    "virtualNetworks": ("virtual_networks", "list_all"),
+    "networkSecurityGroups": ("network_security_groups", "list_all"),
+    "routeTables": ("route_tables", "list_all"),
+    "applicationSecurityGroups": ("application_security_groups", "list_all"),
+    "networkInterfaces": ("network_interfaces", "list_all"),
+    "publicIPAddresses": ("public_ip_addresses", "list_all"),
+    "publicIPPrefixes": ("public_ip_prefixes", "list_all"),
+    "natGateways": ("nat_gateways", "list_all"),
+    "loadBalancers": ("load_balancers", "list_all"),
+    "privateEndpoints": ("private_endpoints", "list_by_subscription"),
+    "ipGroups": ("ip_groups", "list"),
+    "azureFirewalls": ("azure_firewalls", "list_all"),
+    "firewallPolicies": ("firewall_policies", "list_all"),
+    "virtualHubs": ("virtual_hubs", "list"),
+}
+# These are listed only by resource group, so ARM's index says where they are.
+_INDEXED = {
+    "virtualNetworkGateways": "virtual_network_gateways",
+    "localNetworkGateways": "local_network_gateways",
+    "connections": "virtual_network_gateway_connections",
+}
+_CHILDREN = {
+    "firewallPolicies": {"ruleCollectionGroups": "firewall_policy_rule_collection_groups"},
+    "virtualHubs": {
+        "ipConfigurations": "virtual_hub_ip_configuration",
+        "bgpConnections": "virtual_hub_bgp_connections",
+        "hubVirtualNetworkConnections": "hub_virtual_network_connections",
+    },
+}
+_OTHER_PROVIDERS = {
+    "Microsoft.ContainerService/managedClusters": "2024-09-01",
+    "Microsoft.Compute/virtualMachineScaleSets": "2024-07-01",
+}
+TYPES = (*(NETWORK + kind for kind in (*_LISTS, *_INDEXED)), *_OTHER_PROVIDERS)
+
+
+def read_azure(
+    access: Access,
+    subscriptions: Sequence[str],
+    *,
+    with_tags: bool = True,
+    progress: Progress = lambda percent, step: None,
+    stop: threading.Event | None = None,
+) -> Reading:
+    """Raises UndecidedError if nothing at all could be read. Setting `stop` ends it at its next call or wait."""
+    stop, done = stop or threading.Event(), count()
+    readers = [_Subscription(Client(access, subscription, stop)) for subscription in subscriptions]
+    total = sum(len(reader.steps()) for reader in readers)
+
+    def read(reader: _Subscription) -> None:
+        for words, step in reader.steps():
+            progress(100 * next(done) // total, f"Reading {words} of {reader.client.subscription}")
+            step()
+
+    pool = ThreadPoolExecutor(SUBSCRIPTIONS_AT_ONCE)
+    try:
+        list(pool.map(read, readers))
+        if not any(reader.has_answered for reader in readers):
+            raise UndecidedError(f"Nothing could be read from Azure: {readers[0].not_read[0].why}.")
+        reading = Reading(list(subscriptions))
+        for reader in readers:
+            reading.bodies += reader.bodies
+            reading.not_read += reader.not_read
+            reading.unsure += reader.unsure
+            reading.learned_routes |= reader.learned_routes
+        reading.bodies += admin_rule_bodies({vnet: rules for r in readers for vnet, rules in r.admin_rules.items()})
+        if with_tags:
+            progress(99, "Reading the service tags")
+            _read_tags(readers, reading)
+        return reading
+    finally:
+        stop.set()  # Ends the polling of calls that were given up on.
+        pool.shutdown(wait=False, cancel_futures=True)
+        for reader in readers:
+            reader.client.network.close()
+
+
+def _read_tags(readers: list["_Subscription"], reading: Reading) -> None:
+    """Any region gives the whole cloud's list."""
+    places = ((reader.client, body.get("location")) for reader in readers for body in reader.of("virtualNetworks"))
+    for client, region in places:
+        try:
+            tags = plain(client.ask(partial(client.network.service_tags.list, str(region))))
+            if not tags.get("values"):
+                raise NotReadError("Azure's list was empty")
+            reading.service_tags = tags
+        except NotReadError as error:
+            reading.not_read.append(NotRead(f"{NETWORK}locations/serviceTags", str(error)))
+        return
+
+
+class _Subscription:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.not_read: list[NotRead] = []
+        self.unsure: list[Skipped] = []
+        self.learned_routes: dict[str, list[Json]] = {}
+        self.admin_rules: dict[str, list[Json]] = {}
+        self.has_answered = False
+        self._found: dict[str, dict[str, Json]] = {}
+
+    @property
+    def bodies(self) -> list[Json]:
+        return [body for bodies in self._found.values() for body in bodies.values()]
+
+    def of(self, kind: str) -> list[Json]:
+        return list(self._found.get(NETWORK + kind, {}).values())
+
+    def steps(self) -> list[tuple[str, Callable[[], None]]]:
+        return [
+            *((kind, partial(self._list, kind)) for kind in _LISTS),
+            *((kind, partial(self._list_by_group, kind)) for kind in _INDEXED),
+            *((kind.partition("/")[2], partial(self._list_other, kind)) for kind in _OTHER_PROVIDERS),
+            ("the routes that gateways have learned", self._gateway_routes),
+            ("the routes that Route Servers have learned", self._route_server_routes),
+            ("security admin rules", self._admin_rules),
+            ("the credential's permissions", self._permissions),
+        ]
+
+    def _take(self, kind: str, scope: str, items: Callable[[], Iterable[object]]) -> None:
+        """Keeps the pages that came, even if a later one fails."""
+        found = self._found.setdefault(kind, {})
+
+        def take() -> None:
+            for body in map(plain, items()):
+                found[body["id"].lower()] = body
+
+        try:
+            self.client.ask(take)
+            self.has_answered = True
+        except NotReadError as error:
+            self.not_read.append(NotRead(kind, str(error), scope))
+
+    def _list(self, kind: str) -> None:
+        group, method = _LISTS[kind]
+        self._take(NETWORK + kind, self.client.root, getattr(getattr(self.client.network, group), method))
+        for child, operations in _CHILDREN.get(kind, {}).items():
+            for parent in _ids(self.of(kind)):
+                items = partial(getattr(self.client.network, operations).list, parent.group, parent.name)
+                self._take(f"{NETWORK}{kind}/{child}", str(parent), items)
+
+    def _list_other(self, kind: str) -> None:
+        self._take(kind, self.client.root, partial(self.client.pages, f"/providers/{kind}", _OTHER_PROVIDERS[kind]))
+
+    def _list_by_group(self, kind: str) -> None:
+        """The index can lag behind, so the groups of gateways, which their subnets name, are searched too."""
+        client, query = self.client, {"$filter": f"resourceType eq '{NETWORK}{kind}'"}
+        try:
+            indexed = client.ask(lambda: list(client.pages("/resources", "2022-09-01", **query)))
+        except NotReadError as error:
+            indexed = []
+            self.not_read.append(NotRead(NETWORK + kind, str(error), client.root))
+        subnets = (s for vnet in self.of("virtualNetworks") for s in listed(member(vnet, "properties", "subnets")))
+        users = _ids(user for subnet in subnets for user in listed(member(subnet, "properties", "ipConfigurations")))
+        gateways = (user for user in users if user.root.kind == "virtualnetworkgateways")
+        operations = getattr(client.network, _INDEXED[kind])
+        for group in {each.group.lower(): each.group for each in (*gateways, *_ids(indexed))}.values():
+            self._take(NETWORK + kind, f"{client.root}/resourceGroups/{group}", partial(_each_in, operations, group))
+
+    def _gateway_routes(self) -> None:
+        """Only a gateway that speaks BGP learns any."""
+        for body in self.of("virtualNetworkGateways"):
+            is_static = member(body, "properties", "gatewayType") == "Vpn" and not member(
+                body, "properties", "enableBgp"
+            )
+            for gateway in () if is_static else _ids([body]):
+                begin = self.client.network.virtual_network_gateways.begin_get_learned_routes
+                self._learn(gateway, [partial(begin, gateway.group, gateway.name)])
+
+    def _route_server_routes(self) -> None:
+        peers = list(_ids(self.of("virtualHubs/bgpConnections")))
+        missed = {gap.scope for gap in self.not_read if gap.type.endswith("/bgpConnections")}
+        begin = self.client.network.virtual_hub_bgp_connections.begin_list_learned_routes
+        for hub in _ids(body for body in self.of("virtualHubs") if not member(body, "properties", "virtualWan")):
+            own = (peer for peer in peers if peer.parent.identity == hub.identity)
+            if str(hub) not in missed:
+                self._learn(hub, [partial(begin, hub.group, hub.name, peer.name) for peer in own])
+
+    def _learn(self, gateway: ResourceId, questions: Sequence[Callable[[], Any]]) -> None:
+        """A gateway answers with one list, and a Route Server with one for each of its instances."""
+        try:
+            answers = [self.client.finished(begin) for begin in questions]
+        except NotReadError as error:
+            self.not_read.append(NotRead(f"{gateway.type}/learnedRoutes", str(error), str(gateway)))
+        else:
+            lists = (routes for answer in answers for routes in answer.values() if isinstance(routes, list))
+            self.learned_routes[str(gateway)] = [route for routes in lists for route in routes]
+
+    def _admin_rules(self) -> None:
+        """A VNet knows the rules in force in it, even those of a manager in a subscription that is out of sight."""
+        for vnet in _ids(self.of("virtualNetworks")):
+            try:
+                self.admin_rules[str(vnet)] = self.client.ask(partial(effective_admin_rules, self.client, vnet))
+            except NotReadError as error:
+                self.not_read.append(NotRead(f"{NETWORK}networkManagers", str(error), self.client.root))
+                return
+
+    def _permissions(self) -> None:
+        """A role that is given for some resource groups makes a list succeed, with the other groups left out."""
+        client = self.client
+        try:
+            roles = client.ask(
+                lambda: list(client.pages("/providers/Microsoft.Authorization/permissions", "2022-04-01"))
+            )
+        except NotReadError as error:
+            why = f"Azure did not say whether the credential sees all of it: {error}"
+            self.unsure.append(Skipped(f"any resource group of {client.subscription} that is not listed", why))
+            return
+        failed = {gap.type for gap in self.not_read if gap.scope == client.root}
+        why = "the credential may not read them in the whole subscription, so some may be hidden"
+        for kind in TYPES:
+            if kind not in failed and not any(_grants(role, f"{kind}/read") for role in roles):
+                self.not_read.append(NotRead(kind, why, client.root))
+
+
+def _ids(bodies: Iterable[Json]) -> Iterator[ResourceId]:
+    return filter(None, (parse_id(str(member(body, "id"))) for body in bodies))
+
+
+def _each_in(operations: Any, group: str) -> Iterator[object]:
+    """A list of gateways or connections leaves out some of their settings."""
+    for item in operations.list(group):
+        yield operations.get(group, item["name"])
+
+
+def _grants(role: Json, action: str) -> bool:
+    allowed, excepted = (
+        any(fnmatchcase(action.lower(), str(pattern).lower()) for pattern in listed(member(role, key)))
+        for key in ("actions", "notActions")
+    )
+    return allowed and not excepted

@@ -1,0 +1,39 @@
+"""What the worker has fetched from Azure, and logs of real traffic."""
+
+import json
+from typing import Any
+
+from studio import engine
+from studio.formats.flow_logs import Logs
+from studio.formats.readers.live import Reading
+from studio.planning.azure_routes import compare_routes, subnet_of
+from studio.planning.replay import replay as replay_logs
+from studio.planning.replay.denials import diagnose_with_logs
+from worker.jobs.job import Job
+from worker.orders import Outcome
+
+
+def azure(job: Job) -> Outcome:
+    job.progress(85, "Making a design of what was read")
+    reading = Reading.unpacked(job.order.files[0][1])
+    imported = reading.imported()
+    text = json.dumps(reading.service_tags, sort_keys=True) if reading.service_tags else ""
+    label = str(engine.ServiceTags.read(text.encode(), "Azure's service tags")) if text else None
+    result = {"subscriptions": reading.subscriptions, "complete": imported.complete, "service_tags": label}
+    return Outcome(imported.as_json() | result, designs={"revision": imported.design}, text=text)
+
+
+def azure_routes(job: Job) -> dict[str, Any]:
+    found = json.loads(job.order.files[0][1])
+    return compare_routes(job.network(), subnet_of(job.design, found["nic"]), found["answer"]).as_json()
+
+
+def replay(job: Job) -> Outcome:
+    network, workload, diagnosis = job.network(), job.params["workload"], None
+    if workload:
+        job.progress(0, f"Diagnosing {workload}")
+        diagnosis = diagnose_with_logs(network, workload, Logs.of(job.order.files)).as_json()
+    logs = Logs.of(job.order.files)
+    logs.progress = lambda percent, name: job.progress(percent, f"Replaying {name}")
+    found = replay_logs(network, logs, baseline=job.network(job.base) if "base" in job.order.roots else None)
+    return Outcome(found.as_json() | {"diagnosis": diagnosis}, {"outcome": found.outcome, **found.totals})
