@@ -249,6 +249,12 @@ CASES = {
             {f"{WEB}/default_outbound_access": True, "settings/outbound_smtp": False},
             ["nsgs/web"],
         ),
+        "an Application Gateway's": (
+            plain,
+            {f"{WEB}/default_outbound_access": True}
+            | rules("web", a=allow(source="GatewayManager", ports="65200-65535")),
+            [],
+        ),
         "no way out": (plain, {}, []),
         "only on some ports": (
             plain,

@@ -40,8 +40,7 @@ def internet_egress_open(network: Network) -> Iterator[Finding]:
         wanted -= sets.service(("Tcp",), ("25",))
     for layer, senders in _free_senders(network, wanted).items():
         for place in places_in(network, senders, Field.SOURCE, layer):
-            is_gateway = special.roles(design).get(place.name) is special.APPLICATION_GATEWAY
-            if is_gateway or any(host.kind == "firewall" for host in place.hosts):
+            if _holds_application_gateway(network, place) or any(host.kind == "firewall" for host in place.hosts):
                 continue
             own = [(design.nics[host.nic].nsg, host.spans) for host in place.hosts if host.nic]
             for nsg, spans in [(place.subnet.nsg, place.senders)] if place.subnet.nsg else own:
@@ -55,6 +54,16 @@ def internet_egress_open(network: Network) -> Iterator[Finding]:
             related=tuple(dict.fromkeys(place.path for place, _ in shares)),
             example=example_at(network, share & wanted, place.vnet, Field.SOURCE),
         )
+
+
+def _holds_application_gateway(network: Network, place: Place) -> bool:
+    """Where none is declared, the rule for its management ports gives it away."""
+    design = network.design
+    rules = network.filters.custom_rules(place.subnet.nsg, "Inbound") if place.subnet.nsg else []
+    return special.roles(design).get(place.name) is special.APPLICATION_GATEWAY or any(
+        rule.access == "Allow" and "65200-65535" in rule.ports and names(design, rule.source, "GatewayManager")
+        for rule in rules
+    )
 
 
 def _free_senders(network: Network, wanted: PacketSet) -> dict[int, PacketSet]:
