@@ -23,11 +23,17 @@ x-studio: &studio
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
     REDIS_URL: redis://redis/0
     VNET_STUDIO_DATA: /data
+    VNET_STUDIO_HEARTBEAT_FILE: /tmp/heartbeat
   # The secret key that the first start makes, and uploads on their way to a worker.
   volumes: [data:/data]
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
+
+x-heartbeat: &heartbeat
+  test: [CMD-SHELL, 'find "$$VNET_STUDIO_HEARTBEAT_FILE" -mmin -1 | grep -q .']
+  interval: 20s
+  start_period: 30s
 
 services:
   migrate:
@@ -51,15 +57,18 @@ services:
   quick-worker:
     <<: *studio
     command: [celery, --app, worker, worker, --queues, quick]
+    healthcheck: *heartbeat
 
   long-worker:
     <<: *studio
     command: [celery, --app, worker, worker, --queues, long]
+    healthcheck: *heartbeat
 
-  # Exactly one. It has lost work sent again.
+  # It queues lost work again, starts reads of Azure, and deletes what has expired.
   scheduler:
     <<: *studio
-    command: [celery, --app, worker, beat]
+    command: [vnet-studio, scheduler]
+    healthcheck: *heartbeat
 
   postgres:
     image: postgres:15

@@ -10,6 +10,8 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 SHORTEST_SECRET_KEY = 50
+# A server that fails over closes no socket. Without keepalives, a query to it would wait for two hours.
+POSTGRES_OPTIONS = {"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
 
 
 def text(name: str, default: str = "") -> str:
@@ -20,17 +22,17 @@ def words(name: str) -> list[str]:
     return text(name).lower().replace(",", " ").split()
 
 
-def choice(name: str, *choices: str) -> str:
-    """The first choice is the default."""
-    if (value := text(name, choices[0]).lower()) not in choices:
+def choice(name: str, *choices: str, default: str = "") -> str:
+    """Without a default, it is the first choice."""
+    if (value := text(name, default or choices[0]).lower()) not in choices:
         raise ImproperlyConfigured(f"{name} should be one of {', '.join(choices)}, not {value!r}.")
     return value
 
 
-def number(name: str, default: int, *, least: int = 1) -> int:
+def number(name: str, default: int, *, least: int = 1, most: int = 999_999_999) -> int:
     value = text(name, str(default))
-    if not value.isdecimal() or len(value) > 9 or int(value) < least:
-        raise ImproperlyConfigured(f"{name} should be a whole number, at least {least}, not {value!r}.")
+    if not value.isdecimal() or len(value) > 9 or not least <= int(value) <= most:
+        raise ImproperlyConfigured(f"{name} should be a whole number, from {least} to {most:,}, not {value!r}.")
     return int(value)
 
 
@@ -99,7 +101,7 @@ def database(folder: Path) -> dict[str, Any]:
         config: dict[str, Any] = environ.Env.db_url_config(text("DATABASE_URL"))
         if not config.get("NAME"):
             raise ImproperlyConfigured("DATABASE_URL should end with the name of a database.")
-        config["OPTIONS"] = {"connect_timeout": 5, **config.get("OPTIONS", {})}
+        config["OPTIONS"] = {**POSTGRES_OPTIONS, **config.get("OPTIONS", {})}
         return config | {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
     return {
         "ENGINE": "django.db.backends.sqlite3",

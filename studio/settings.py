@@ -1,5 +1,8 @@
 """Django's settings, from the environment. docs/settings.md lists the variables."""
 
+import os
+import ssl
+from pathlib import Path
 from typing import Any
 
 import environ
@@ -27,7 +30,15 @@ RUN_SECONDS = {
     "long": env.number("VNET_STUDIO_LONG_RUN_SECONDS", 600),
 }
 RUN_MEMORY_BYTES = env.number("VNET_STUDIO_RUN_MEMORY_MB", 2048, least=128) * MIB
-RUN_RETENTION_DAYS = env.number("VNET_STUDIO_RUN_RETENTION_DAYS", 30)
+RUN_RETENTION_DAYS = env.number("VNET_STUDIO_RUN_RETENTION_DAYS", 30, most=36_500)
+SNAPSHOT_RETENTION_DAYS = env.number("VNET_STUDIO_SNAPSHOT_RETENTION_DAYS", 90, most=36_500)
+SWEEP_SECONDS = 10
+HEARTBEAT_FILE = env.text("VNET_STUDIO_HEARTBEAT_FILE")
+if HEARTBEAT_FILE and not os.access(Path(HEARTBEAT_FILE).parent, os.W_OK):
+    raise ImproperlyConfigured("VNET_STUDIO_HEARTBEAT_FILE should be in a folder that can be written.")
+METRICS_TOKEN = env.text("VNET_STUDIO_METRICS_TOKEN")
+if 0 < len(METRICS_TOKEN) < 32:
+    raise ImproperlyConfigured("VNET_STUDIO_METRICS_TOKEN should hold at least 32 random characters.")
 
 # Django
 
@@ -83,6 +94,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "studio.operations.middleware.observe",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -128,8 +140,7 @@ CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if _public else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https:")
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if SECURE_SSL_REDIRECT else 0
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if PROXY_COUNT else None
-SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
-SESSION_COOKIE_AGE = env.number("VNET_STUDIO_SESSION_HOURS", 12) * 3600
+SESSION_COOKIE_AGE = env.number("VNET_STUDIO_SESSION_HOURS", 12, most=366 * 24) * 3600
 # HSTS for subdomains and the browsers' preload list bind hosts that are not ours to decide for.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
@@ -184,14 +195,18 @@ if SENDS_EMAIL:
 
 # Celery. A Run row is the truth, so a message that is lost or delivered twice does no harm.
 
+for _name in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
+    os.environ.pop(f"CELERY_{_name}", None)  # They would outrank these settings, and may be another program's.
 CELERY_BROKER_URL = REDIS_URL or "memory://"
+if REDIS_URL.lower().startswith("rediss:"):
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}  # Left alone, Kombu accepts any certificate.
 REDIS_OPTIONS = {"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0}  # A request must not wait for it.
 CELERY_BROKER_TRANSPORT_OPTIONS = REDIS_OPTIONS if REDIS_URL else {"polling_interval": 0.02}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_TASK_ACKS_LATE = True
+CELERY_TASK_ACKS_LATE = True  # So a busy worker reserves no message that an idle one could take.
 # With the memory broker a full prefetch window stalls the consumer for two seconds, so there it has no limit.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
@@ -201,21 +216,22 @@ CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = 2
 CELERY_TASK_DEFAULT_QUEUE = "quick"
 CELERY_TASK_QUEUES = {name: {"exchange": name, "routing_key": name} for name in RUN_SECONDS}
-SWEEP_SECONDS = 10
-CELERY_BEAT_SCHEDULE = {"sweep": {"task": "sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 60}}}
-CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # It keeps no file.
 
+# Logs. A person reads the embedded studio's; a program reads a team's.
+
+_levels, _formats = ("warning", "debug", "info", "error"), ("text", "json")
+_level = env.choice("VNET_STUDIO_LOG_LEVEL", *_levels, default="info" if REDIS_URL else "").upper()
+_format = env.choice("VNET_STUDIO_LOG_FORMAT", *_formats, default="json" if REDIS_URL else "")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {
-        "handlers": ["stderr"],
-        "level": env.choice("VNET_STUDIO_LOG_LEVEL", "warning", "debug", "info", "error").upper(),
-    },
+    "formatters": {"ours": {"()": "studio.operations.logs.Formatter", "as_json": _format == "json"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "ours"}},
+    # Below warnings, libraries quote requests, and tokens with them.
+    "root": {"handlers": ["stderr"], "level": "ERROR" if _level == "ERROR" else "WARNING"},
     "loggers": {
-        "django": {"handlers": [], "level": "ERROR"},  # Its warnings quote addresses, invitations' among them.
+        **{package: {"level": _level} for package in ("studio", "api", "worker", "frontend")},
+        "django": {"handlers": [], "level": "ERROR"},  # It warns of every 404.
         "kombu.connection": {"level": "ERROR"},  # It warns that the memory broker has no host name.
         "waitress.queue": {"level": "ERROR"},
     },

@@ -1,20 +1,22 @@
-"""The tasks. Each takes the id of a row, and is safe to deliver twice.
+"""The tasks. Each finds its work in the database, and is safe to deliver twice.
 
 celery -A worker worker -Q quick    # answers that someone is waiting for
 celery -A worker worker -Q long     # checks, imports, exports, e-mail and webhooks
-celery -A worker beat               # one of these, for the sweep
 """
 
+import logging
 import os
 from typing import Any
 
 import django
 from celery import signals
 from django.apps import apps
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import close_old_connections
 
 from studio.projects.queue import app
+from worker import heartbeat
 
 __all__ = ["app"]
 
@@ -27,10 +29,10 @@ if not apps.ready:  # The `celery` command starts here. So the tasks import what
 
 
 @app.task(name="run")
-def run(run_id: str) -> None:
-    from worker.execution import execute
+def run(queue: str) -> None:
+    from worker.execution import execute_next
 
-    execute(run_id)
+    execute_next(queue)
 
 
 @app.task(name="catch_up")
@@ -47,14 +49,34 @@ def deliver(delivery_id: int) -> None:
     deliveries.deliver(delivery_id)
 
 
-@app.task(name="sweep")
-def sweep() -> None:
-    from worker import sweeping
-
-    sweeping.sweep()
-
-
 @signals.task_prerun.connect
 @signals.task_postrun.connect
 def drop_broken_connections(**details: Any) -> None:
     close_old_connections()
+
+
+@signals.setup_logging.connect
+def keep_our_logging(**details: Any) -> None:
+    """With a receiver here, Celery sets up no logging of its own."""
+    logging.captureWarnings(True)
+
+
+@signals.celeryd_init.connect
+def require_redis(**details: Any) -> None:
+    if not settings.REDIS_URL:
+        raise SystemExit("REDIS_URL is not set. Without it, `vnet-studio serve` is its own worker.")
+
+
+@signals.worker_ready.connect
+def keep_beating(sender: Any, **details: Any) -> None:
+    """The consumer's timer runs only while it is connected to the broker."""
+    heartbeat.beat()
+    sender.timer.call_repeatedly(heartbeat.SECONDS, heartbeat.beat)
+
+
+@signals.worker_shutting_down.connect
+def hand_runs_back(**details: Any) -> None:
+    """Celery would wait for them, for longer than an orchestrator waits for Celery."""
+    from worker.execution import stopping
+
+    stopping.set()

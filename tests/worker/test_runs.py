@@ -94,7 +94,7 @@ def test_a_message_that_the_broker_lost_is_sent_again(cast, sent):
     sent(lambda: start(cast), side_effect=OperationalError)
     assert sent(sweep) == []
     fall_silent(minutes=1)
-    assert sent(sweep) == [("run", str(Run.objects.get().pk), "long")]
+    assert sent(sweep) == [("run", "long", "long")]
 
 
 def test_a_worker_that_was_given_up_for_lost_cannot_overwrite_its_successor(cast):

@@ -101,8 +101,7 @@ def test_a_team_runs_the_same_code_on_postgresql_and_redis(empty_postgres_url, r
     _, printed = command("account", "first@example.com", "--operator")
     with ExitStack() as stack:
         call = stack.enter_context(running(Studio, **shared)).sign_in("first@example.com", printed)
-        for role in (["worker", "-Q", "quick,long"], ["beat"]):
-            stack.enter_context(running(Studio, arguments=["celery", "-A", "worker", *role], **shared))
+        stack.enter_context(running(Studio, arguments=["celery", "-A", "worker", "worker"], **shared))
         project = call("projects/", {"name": "Shop"})["slug"]
         run = call(f"projects/{project}/imports/", files={"files": ("shop.yaml", SMALL_DESIGN)})
         assert outcome(call, project, run["id"])["result"]["change"] == 1

@@ -2,6 +2,8 @@
 
 import argparse
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 from studio.design.errors import InputError
@@ -13,12 +15,22 @@ def add_data(parser: argparse.ArgumentParser) -> None:
 
 def set_up_django(args: argparse.Namespace, *, migrate: bool = False) -> None:
     """Raises InputError for a wrong setting, or a database that is out of reach or out of date."""
+    with opened_database(args):
+        from studio.operations import schema
+
+        if migrate:
+            schema.migrate()
+        elif not schema.is_up_to_date():
+            raise InputError.of("The database is not set up for this version. Run `vnet-studio migrate`.")
+
+
+@contextmanager
+def opened_database(args: argparse.Namespace) -> Iterator[None]:
+    """Whatever state its tables are in."""
     import django
     from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import call_command
-    from django.db import DatabaseError, connection
-    from django.db.migrations.executor import MigrationExecutor
+    from django.db import DatabaseError
 
     if args.data:
         os.environ["VNET_STUDIO_DATA"] = args.data
@@ -26,13 +38,7 @@ def set_up_django(args: argparse.Namespace, *, migrate: bool = False) -> None:
         if not settings.configured:
             os.environ["DJANGO_SETTINGS_MODULE"] = import_module("studio.settings").__name__
             django.setup()
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            if not migrate:
-                raise InputError.of("The database is not set up for this version. Run `vnet-studio migrate`.")
-            call_command("migrate", interactive=False, verbosity=0)
-        if migrate:
-            call_command("createcachetable", verbosity=0)
+        yield
     except ImproperlyConfigured as error:
         raise InputError.of(str(error)) from None
     except DatabaseError as error:

@@ -1,0 +1,1 @@
+"""What the site's operator needs: logs, probes, metrics, retention, and backups."""
