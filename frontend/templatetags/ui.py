@@ -12,6 +12,7 @@ from frontend import markup, navigation
 from frontend.proof.questions import cell_services, end, service, trace_href
 from frontend.resources.cells import resource_link
 from frontend.scope import Scope
+from studio.engine.answers.question import service_text
 from studio.planning.drift.differences import shown
 from studio.projects.access import Actor
 from studio.projects.models import Run
@@ -29,6 +30,7 @@ for function in (
     markup.codes,
     shown,
     service,
+    service_text,
     end,
     cell_services,
 ):

@@ -12,7 +12,7 @@ _IS_SETTLED = """() => document.readyState === "complete"
     && !document.querySelector(".htmx-request, .htmx-settling, .run [hx-get], #effect:empty, #borrowers[hx-get]")"""
 _AXE = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
     .filter((fault) => ["serious", "critical"].includes(fault.impact))
-    .map((fault) => `${fault.id}: ${fault.nodes.slice(0, 3).map((node) => node.html + node.failureSummary).join(" | ")}`)"""
+    .flatMap((fault) => fault.nodes.slice(0, 3).map((node) => `${fault.id}: ${node.html} ${node.failureSummary}`))"""
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -26,7 +26,7 @@ class Visitor:
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
 
     def sign_in(self, email, password=PASSWORD):
-        self.page.goto("/")
+        self.open("/")
         self.fill(Email=email, Password=password)
         self.press("Sign in")
         return self
@@ -42,6 +42,7 @@ class Visitor:
                 0
             )
             self.page.wait_for_load_state()
+        assert not self.errors, self.page.url
 
     def fill(self, **values):
         """By each field's label, with `_` for a space."""
