@@ -8,8 +8,9 @@ from random import Random
 
 from studio.engine import Network, Question, ServiceTags
 from tests.naive.basics import Packet, inside, ip, net, port_matches
+from tests.naive.filtering import names_host
 from tests.naive.model import outcomes
-from tests.naive.probes import Probe, Probes
+from tests.naive.probes import End, Probe, Probes
 from tests.naive.tags import TAGS, tag_file
 
 TAG_DATA = ServiceTags.read(tag_file(), "tags.json")
@@ -61,12 +62,15 @@ class Subject:
         return Probe(*ends, packet)
 
     def corner(self, box):
-        """A connection at the edge of a box, in every field. None for a box of tags or hosts."""
+        """A connection at a box's edge. None for tags, hosts, and what a longer prefix takes from a site."""
         choice, ends = self.random.choice, []
         for side in ("from", "to"):
             if any("/" not in word for word in box[side]):
                 return None
-            ends.append(self.probes.end_at(net(choice(box[side]))[choice((0, -1))], box.get(f"{side}_vnet")))
+            address, site = net(choice(box[side]))[choice((0, -1))], box.get(f"{side}_site")
+            if site and self.probes.places.site_for(self.design.sites, address)[1] != site:
+                return None
+            ends.append(End(f"site:{site}", address) if site else self.probes.end_at(address, box.get(f"{side}_vnet")))
         protocol = choice(("Tcp", "Udp", "Icmp") if box["protocols"] == ["Any"] else box["protocols"])
         ports = [
             int(choice(choice(box[field]).replace("Any", "0-65535").split("-"))) if protocol in ("Tcp", "Udp") else None
@@ -82,16 +86,18 @@ def holds(box, probe):
         bool({"Any", packet.protocol} & set(box["protocols"]))
         and (packet.port is None or port_matches(packet.port, box["ports"]))
         and (packet.port is None or port_matches(packet.source_port, box["source_ports"]))
-        and _holds_end(box, "from", probe.source)
-        and _holds_end(box, "to", probe.destination)
+        and _holds_end(box, "from", probe.source, None)
+        and _holds_end(box, "to", probe.destination, packet.host)
     )
 
 
-def _holds_end(box, side, end):
+def _holds_end(box, side, end, host):
     def is_in(word):
         if word == "Internet":
             return end.place == "Internet"
-        return not word.startswith("fqdn:") and inside(end.address, TAGS.get(word, [word]))
+        if word.startswith("fqdn:"):
+            return names_host([word.removeprefix("fqdn:")], host) and bool(host)
+        return inside(end.address, TAGS.get(word, [word]))
 
     return (
         any(map(is_in, box[side]))

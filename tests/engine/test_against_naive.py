@@ -8,9 +8,10 @@ from studio.design import edited, to_data
 from studio.design.goals import Intent
 from studio.engine import Network, Question, diff, matrix, prove, reach, trace
 from tests.engine.second_opinion import Subject, holds, question, seeds, standing
-from tests.naive.basics import net
+from tests.naive.basics import inside, net
 from tests.naive.designs import random_change, random_design
 from tests.naive.probes import Probe
+from tests.naive.tags import TAGS
 
 
 def subject_for(seed):
@@ -75,7 +76,7 @@ def test_reach_lists_exactly_what_connects(seed):
     listed = {"allowed": answer["cells"], "unknown": answer["unknown"]}
     boxes = [(kind, cell, box) for kind, cells in listed.items() for cell in cells for box in cell["flows"]]
     corners = [subject.corner(box) for _, _, box in subject.random.sample(boxes, min(len(boxes), 60))]
-    for probe in [*filter(None, corners), *(subject.probes.connection() for _ in range(60))]:
+    for probe in [*filter(None, corners), *subject.probes.sample(60)]:
         found = [(kind, cell) for kind, cell, box in boxes if cell["from"] == probe.source.cell and holds(box, probe)]
         assert {kind for kind, _ in found} == {subject.standing(probe, tags_settled=True)} - {"refused"}, str(probe)
         if probe.source.place != "Internet":
@@ -118,14 +119,17 @@ def change_of(before, after, probe):
 
 @pytest.mark.parametrize("seed", seeds(60))
 def test_a_diff_holds_exactly_the_connections_that_change(seed):
-    before, after = (Subject(design, seed, with_tags=True) for design in random_change(seed))
+    before, after = (Subject(design, seed, with_tags=seed % 2 == 0) for design in random_change(seed))
     answer = diff(before.network, after.network).as_json()
     boxes = [(kind, box) for kind in ("opened", "closed", "rerouted", "uncertain") for box in answer[kind]]
     corners = [after.corner(box) for _, box in after.random.sample(boxes, min(len(boxes), 30))]
-    for probe in [*filter(None, corners), *(after.probes.connection() for _ in range(80))]:
-        kinds = {kind for kind, box in boxes if holds(box, probe)} or {None}
-        assert len(kinds) == 1, str(probe)
-        assert kinds <= change_of(before, after, probe), str(probe)
+    for probe in [*filter(None, corners), *after.probes.sample(80)]:
+        kinds, changes = {kind for kind, box in boxes if holds(box, probe)}, change_of(before, after, probe)
+        # Without tag data, a bare address whose verdict comes to depend on a tag, or ceases to, is listed as well.
+        if changes != {"uncertain"} and [before.standing(probe), after.standing(probe)].count("unknown") == 1:
+            kinds.discard("uncertain")
+        assert len(kinds) <= 1, str(probe)
+        assert (kinds or {None}) <= changes, str(probe)
 
 
 def split_in_two(rule):
@@ -184,6 +188,76 @@ def status_of(intent, possible):
 
     statuses = set(map(status, possible))
     return statuses.pop() if len(statuses) == 1 else "unproven"
+
+
+@pytest.mark.parametrize("seed", seeds(30))
+def test_whatever_arrives_from_the_internet_breaks_an_intent_that_it_should_not(seed):
+    features = {"public-ips", "balancers", "firewall", "appliance", "admin-rules", "router"}
+    subject = Subject(random_design(seed, features=features), seed, with_tags=False)
+    for probe in (subject.probes.inbound() for _ in range(30 if subject.probes.fronts else 0)):
+        possible = subject.outcomes(probe)
+        for place, packet in {outcome.arrival for outcome in possible if outcome.arrival}:
+            traffic = {"protocol": packet.protocol, "ports": "Any" if packet.port is None else packet.port}
+            intent = Intent(name="private", source="Internet", destination=f"subnet:{place}", expect="deny", **traffic)
+            statuses = ("violated",) if len(possible) == 1 else ("violated", "unproven")
+            assert prove(subject.network, intent).status in statuses, str(probe)
+
+
+@pytest.mark.parametrize("seed", seeds(30))
+def test_a_verdict_on_a_tag_without_data_is_true_of_its_real_addresses(seed):
+    design = random_design(seed, features={"tags", "service-endpoints", "firewall", "nat", "admin-rules"})
+    symbolic, real = (Subject(design, seed, with_tags=with_tags) for with_tags in (False, True))
+    for _ in range(15):
+        source, _, packet = real.probes.to_host()
+        tag = real.random.choice(("Storage.WestEurope", "Storage.EastUS", "Sql", "AzureMonitor"))
+        answer = trace(symbolic.network, Question((source.word,), (tag,), ("Tcp",), (str(packet.port),)))
+        for end in (end for end in real.probes.internet if end.address.version == 4 and inside(end.address, TAGS[tag])):
+            probe = Probe(source, end, packet._replace(destination=end.address, host=None))
+            assert standing([answer.verdict]) in ("unknown", real.standing(probe)), f"{tag}: {probe}"
+
+
+def with_something_unread(design, random):
+    """As an import leaves a resource that it could not see."""
+    unread = {"unknown": "It was not in the input"}
+    kept = {
+        "nsgs": (),
+        "route_tables": (),
+        "firewall_policies": (),
+        "ip_groups": (),
+        "admin_rules": ("vnets", "order"),
+        "nics": ("subnet", "ips", "asgs", "public_ip", "ip_forwarding"),
+        "firewalls": ("kind", "subnet", "ip", "public_ips", "ip_forwarding"),
+        "load_balancers": ("frontends", "pools", "outbound_rules"),
+    }
+    options = [
+        {f"{section}/{key}": {name: value for name, value in to_data(resource).items() if name in fields} | unread}
+        for section, fields in kept.items()
+        for key, resource in getattr(design, section).items()
+    ]
+    for key, vnet in design.vnets.items():
+        subnets = {name: {"prefixes": subnet.prefixes} | unread for name, subnet in vnet.subnets.items()}
+        options.append({f"vnets/{key}": {"address_space": vnet.address_space, "subnets": subnets} | unread})
+        options += [{f"vnets/{key}/subnets/{name}": subnet} for name, subnet in subnets.items()]
+        options += [{f"vnets/{key}/peerings/{peer}": unread} for peer in vnet.peerings]
+    for asg in design.asgs:
+        options.append(
+            {f"asgs/{asg}": unread} | {f"nics/{n}/asgs": None for n, nic in design.nics.items() if asg in nic.asgs}
+        )
+    changes = random.choice(options)
+    return edited(design, changes), next(iter(changes))
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+def test_what_was_not_read_makes_a_verdict_unknown_and_never_wrong(seed):
+    whole = subject_for(seed)
+    probes = [whole.probes.connection() for _ in range(15)]
+    probes += [whole.probes.inbound() for _ in range(5 if whole.probes.fronts else 0)]
+    probes = [(probe, whole.standing(probe)) for probe in probes]
+    for _ in range(3):
+        design, unread = with_something_unread(whole.design, whole.random)
+        network = Network(design, whole.network.tags)
+        for probe, truth in probes:
+            assert standing([trace(network, question(probe)).verdict]) in ("unknown", truth), f"{unread}: {probe}"
 
 
 def test_the_random_designs_meet_every_outcome():

@@ -1,7 +1,10 @@
 """Corners that random designs brought to light, each as small as it can be."""
 
-from tests.engine.networks import ESTATE, ask, fate, hop, network
+import pytest
 
+from tests.engine.networks import ESTATE, FLAT, ask, fate, hop, network
+
+UNREAD = "It was not in the input"
 ROUTE_SERVER = {"gateways/server": {"vnet": "core", "kind": "RouteServer"}}
 BALANCED_ROUTER = {
     "nics/router": {"subnet": "core/tools", "ips": "10.100.2.4", "ip_forwarding": True},
@@ -37,3 +40,46 @@ def test_what_a_next_hop_balancer_hands_to_its_addressee_is_delivered_and_not_fo
     net = network(ESTATE, BALANCED_ROUTER | changes | {"nics/router/ip_forwarding": False})
     assert fate(net, "10.101.0.4 to 10.100.2.4 22") == "allowed"
     assert fate(net, "10.101.0.4 to 10.100.2.5 22") == "dropped ip-forwarding router"
+
+
+@pytest.mark.parametrize("unread", ["vnets/main/subnets/back", "nics/vm"])
+def test_a_public_ip_is_not_closed_for_want_of_an_nsg_that_may_be_there(unread):
+    machine = {"subnet": "main/back", "ips": "172.20.2.4", "public_ip": "51.140.0.9"}
+    net = network(FLAT, {"vnets/main/subnets/back/nsg": None, "nics/vm": machine})
+    assert fate(net, "8.8.8.8 to 51.140.0.9 22") == "denied nsg"
+    assert ask(network(net.design, {f"{unread}/unknown": UNREAD}), "8.8.8.8 to 51.140.0.9 22").verdict == "unknown"
+
+
+def test_an_unread_subnet_may_have_routes_that_widen_the_vnet_tag():
+    machine = {"subnet": "main/back", "ips": "172.20.2.4", "nsg": "back"}
+    net = network(FLAT, {"vnets/main/subnets/back/nsg": None, "nics/vm": machine})
+    assert fate(net, "172.20.2.4 to 10.9.9.9 22") == "denied nsg DenyAllOutBound"
+    unread = network(net.design, {"vnets/main/subnets/back/unknown": UNREAD})
+    assert ask(unread, "172.20.2.4 to 10.9.9.9 22").verdict == "unknown"
+
+
+@pytest.mark.parametrize(("is_offered", "verdict"), [(True, "unknown"), (False, "dropped")])
+def test_a_spoke_that_was_not_read_may_use_the_gateways_that_its_hub_offers(is_offered, verdict):
+    changes = {
+        "vnets/bank": {"address_space": "10.102.0.0/20", "unknown": UNREAD},
+        "vnets/core/peerings/bank/allow_gateway_transit": is_offered,
+        "route_tables/inward/routes/bank": None,
+    }
+    assert ask(network(ESTATE, changes), "branch to 10.102.0.4 22").verdict == verdict
+
+
+@pytest.mark.parametrize("unread", ["load_balancers/routers", "nics/router"])
+def test_a_nic_or_balancer_that_was_not_read_may_be_a_way_out(unread):
+    net = network(ESTATE, BALANCED_ROUTER)
+    assert fate(net, "10.100.2.4 to 8.8.8.8 443") == "dropped no-outbound"
+    assert ask(network(net.design, {f"{unread}/unknown": UNREAD}), "10.100.2.4 to 8.8.8.8 443").verdict == "unknown"
+
+
+def test_a_hubs_half_of_a_peering_that_was_not_read_may_offer_its_gateways():
+    changes = {
+        "vnets/core/peerings/bank": {"unknown": UNREAD},
+        "vnets/bank/subnets/ledger/route_table": None,
+        "route_tables/inward/routes/bank": None,
+    }
+    net = network(ESTATE, changes)
+    assert [ask(net, flow).verdict for flow in ("branch to ledger 22", "ledger to branch 22")] == ["unknown"] * 2

@@ -41,6 +41,7 @@ class Outcome(NamedTuple):
     decided_by: str | None = None
     via: tuple = ()
     egress: str | None = None
+    arrival: tuple | None = None  # The place, and the packet as it got there.
 
 
 class Stopped(Exception):  # noqa: N818

@@ -3,6 +3,8 @@
 from tests.naive.basics import HOST, METADATA, PRIVATE, Stopped, inside, port_matches
 from tests.naive.places import EMPTY_SUBNETS, vnet_of
 
+EVERY_PORT = object()
+
 
 def screen(places, subnet, address, direction, packet):
     """Raises if the machine at this address may not send or receive the packet. Says whether any rule allowed it."""
@@ -11,6 +13,7 @@ def screen(places, subnet, address, direction, packet):
     if places.endpoint_at(subnet, address):
         if design.subnet(subnet).private_endpoint_policies not in ("Enabled", "NetworkSecurityGroupEnabled"):
             return False
+        packet = packet._replace(source_port=EVERY_PORT)
     elif _always_allowed(places, subnet, direction, packet):
         return True
     dns_servers = design.vnets[vnet_of(subnet)].dns_servers
@@ -68,7 +71,7 @@ def _applies(places, rule, subnet, direction, packet):
         rule.direction == direction
         and rule.protocol in ("Any", packet.protocol)
         and port_matches(packet.port, rule.ports)
-        and port_matches(packet.source_port, rule.source_ports)
+        and (packet.source_port is EVERY_PORT or port_matches(packet.source_port, rule.source_ports))
         and places.matches(rule.source, packet.source, subnet)
         and places.matches(rule.destination, packet.destination, subnet)
         and _is_real(places, rule)
@@ -112,14 +115,14 @@ def inspect(places, firewall, packet):
             stated = [rules.no_snat for rules in design.rule_holders(firewall).values() if rules.no_snat is not None]
             return not inside(packet.destination, stated[-1] if stated else PRIVATE)
     for path, rule in _firewall_rules(places, firewall, "application_rules", packet):
-        if packet.protocol == "Tcp" and port_matches(packet.port, rule.ports) and _names(rule.fqdns, packet.host):
+        if packet.protocol == "Tcp" and port_matches(packet.port, rule.ports) and names_host(rule.fqdns, packet.host):
             if rule.access == "Deny":
                 raise Stopped("denied", "firewall", path)
             return True
     raise Stopped("denied", "firewall", f"firewalls/{firewall}")
 
 
-def _names(patterns, host):
+def names_host(patterns, host):
     return any(
         pattern == "*" or (host and (host.endswith(pattern[1:]) if pattern[0] == "*" else host == pattern))
         for pattern in patterns

@@ -58,7 +58,7 @@ class Connection:
             self._reply(place, packet)
         except Stopped as stop:
             return stop.outcome
-        return Outcome("allowed", via=tuple(self.via), egress=self.egress)
+        return Outcome("allowed", via=tuple(self.via), egress=self.egress, arrival=(place, packet))
 
     def _send(self, start, packet):
         """Like each step after it, returns where the packet arrived, and as what."""

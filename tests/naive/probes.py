@@ -55,7 +55,7 @@ class Probes:
         self.on_premises = [end for end in map(self.end_at, offices) if end.place]
         self.internet = [end for end in map(self.end_at, map(ip, PUBLIC)) if end.place == INTERNET]
         self._served = _served(design)
-        self.fronts = [End(INTERNET, address) for address in self._served if is_public(address)]
+        self.fronts = [End(INTERNET, address) for address in self._served if self.places.is_outside(address)]
         self.balanced = [end for end in self.machines if end.address in self._served]
         passive = {end.ip for end in design.private_endpoints.values()}
         passive |= {front.ip for balancer in design.load_balancers.values() for front in balancer.frontends.values()}
@@ -89,6 +89,12 @@ class Probes:
         if self.random.random() < 0.15:
             return self._between([(self.senders, strays), (self.senders, self.fronts), between_sites])
         return self._ordinary()
+
+    def sample(self, count):
+        return [self.connection() if index % 10 else self.to_host() for index in range(count)]
+
+    def inbound(self):
+        return self._between([(self.internet, self.fronts)])
 
     def to_host(self):
         source, destination, packet = self._between([(self.senders, self.internet[:1])])

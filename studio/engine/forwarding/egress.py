@@ -78,6 +78,9 @@ def _ways_out(walk: Walk, sender: Sender, journey: Journey, packets: PacketSet) 
         for egress, carried in _outbound_rules(walk, key, pool):
             yield egress, packets & in_pool & carried
             packets -= in_pool & carried
+        if why := network.design.load_balancers[key].unknown:
+            walk.give_up(journey, packets & in_pool, f"load_balancers/{key}", f"{key} may be a way out: {why}")
+            packets -= in_pool
         if network.design.load_balancers[key].sku != "Basic":
             behind_standard |= in_pool
     if sender.role == "host" and place.subnet.default_outbound_access:
@@ -94,6 +97,8 @@ def _no_way_out(walk: Walk, sender: Sender, journey: Journey, packets: PacketSet
             walk.give_up(journey, packets, host.path, f"The public addresses of {host.key} are not known: {why}")
         else:
             walk.drop(journey, packets, "no-outbound", host.path, f"{host.key} has no public address to translate to")
+    elif host and host.kind == "nic" and (why := walk.network.design.nics[host.key].unknown):
+        walk.give_up(journey, packets, host.path, f"{host.key} may have a public IP: {why}")
     elif place.subnet.delegations and not place.subnet.default_outbound_access:
         text = f"{place.name} is delegated, so its service decides whether there is a way out"
         walk.give_up(journey, packets, place.path, text)

@@ -93,7 +93,8 @@ def filtered(
     for nsg in nsgs:
         rules = _naming(network.filters.nsg(nsg, direction, outlook, any_source_port=is_endpoint), only_tag)
         packets -= judged(walk, rules, "nsg", place, journey, packets, "Deny")[0]
-    if not nsgs and needs_nsg:
+    may_have_one = place.subnet.unknown or (host and host.nic and network.design.nics[host.nic].unknown)
+    if not nsgs and needs_nsg and not may_have_one:
         walk.deny(
             journey,
             packets,

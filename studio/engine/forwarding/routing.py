@@ -78,7 +78,7 @@ def nearby(walk: Walk, start: Nearby, journey: Journey, packets: PacketSet) -> N
     for vnet, share in walk.network.vnets_near(start.vnet, journey.side).split(packets, journey.view):
         if vnet is None or vnet == start.vnet:
             walk.go(Stage.ARRIVE, start.vnet, journey, share)
-        elif start.role == "gateway" and topology.gateway_vnet(vnet) != start.vnet:
+        elif start.role == "gateway" and not _may_serve(walk, start.vnet, vnet):
             text = f"{vnet} does not use the gateways of {start.vnet}, so they do not serve it"
             walk.drop(journey, share, "peering", f"vnets/{vnet}/peerings/{start.vnet}", text)
         else:
@@ -88,6 +88,16 @@ def nearby(walk: Walk, start: Nearby, journey: Journey, packets: PacketSet) -> N
                     _drop_basic(walk, start.vnet, host, journey, lost)
                     share -= lost
             walk.go(Stage.ARRIVE, vnet, *cross(walk, start, vnet, journey, share))
+
+
+def _may_serve(walk: Walk, hub: str, peer: str) -> bool:
+    """A half of the peering that was not read may offer the gateways, or ask for them. Crossing it adds the doubt."""
+    vnets = walk.network.design.vnets
+    offer, wish = vnets[hub].peerings.get(peer), vnets[peer].peerings.get(hub)
+    is_offered = offer is None or bool(offer.unknown) or offer.allow_gateway_transit
+    is_wished = wish is None or bool(wish.unknown) or wish.use_remote_gateways
+    is_unread = not (offer and wish) or bool(offer.unknown or wish.unknown)
+    return (is_offered and is_wished and is_unread) or walk.network.topology.gateway_vnet(peer) == hub
 
 
 def cross(walk: Walk, start: Nearby, vnet: str, journey: Journey, packets: PacketSet) -> tuple[Journey, PacketSet]:

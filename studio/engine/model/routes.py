@@ -63,15 +63,21 @@ class Routes:
 
     def __init__(self, vocabulary: Vocabulary, place: Place) -> None:
         self._vocabulary, self._topology, self._design = vocabulary, vocabulary.topology, vocabulary.design
-        self.vnet, self._table_key, self._services, self._has_ipv6 = self.key(place)
+        self.vnet, self._table_key, self._services, self._has_ipv6, self._is_unread = self.key(place)
         self._table = self._design.route_tables[self._table_key] if self._table_key else None
         self._partitions: dict[Field, Partition[Hop]] = {}
         self._tags: dict[tuple[str, Field], PacketSet] = {}
 
     @staticmethod
-    def key(place: Place) -> tuple[str, str | None, tuple[str, ...], bool]:
+    def key(place: Place) -> tuple[str, str | None, tuple[str, ...], bool, bool]:
         has_ipv6 = not place.spans or place.spans[-1].version == 6
-        return place.vnet, place.subnet.route_table, place.subnet.service_endpoints, has_ipv6
+        return (
+            place.vnet,
+            place.subnet.route_table,
+            place.subnet.service_endpoints,
+            has_ipv6,
+            bool(place.subnet.unknown),
+        )
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -129,6 +135,8 @@ class Routes:
                     found |= self._vocabulary.tag(entry.row.prefix, side)
             for hop, packets in self._unread(side):
                 found |= packets & unread(f"the routes of {hop.resource}", side)
+            if self._is_unread or self._design.vnets[self.vnet].unknown:
+                found |= unread(f"the routes and peers of vnets/{self.vnet}", side)
             self._tags["VirtualNetwork", side] = found
         return self._tags["VirtualNetwork", side]
 
@@ -228,6 +236,9 @@ class Routes:
             for p in self._topology.peers[self.vnet]
             if not self._topology.spaces[p]
         ]
+        for peer, link in design.vnets[self.vnet].peerings.items():
+            if link.use_remote_gateways and (offer := design.vnets[peer].peerings.get(self.vnet)):
+                sources.append((f"vnets/{peer}/peerings/{self.vnet}", offer.unknown))
         if hub := self._gateway_vnet:
             sources.append((f"vnets/{hub}", design.vnets[hub].unknown))
             sources += [(f"gateways/{k}", design.gateways[k].unknown) for k in self._topology.gateways_in.get(hub, ())]
