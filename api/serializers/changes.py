@@ -3,7 +3,7 @@ from typing import Any, cast
 from rest_framework import serializers
 
 from api.inputs import Document
-from api.serializers.fields import hash_of, strings
+from api.serializers.fields import Stored, hash_of, strings
 from api.serializers.people import PersonSerializer
 from api.serializers.projects import PolicySerializer
 from api.serializers.runs import RunStateSerializer
@@ -11,7 +11,7 @@ from studio.projects import links
 from studio.reviews.models import Change, Comment, Review, Save, Thread
 
 
-class ChangeSerializer(serializers.ModelSerializer[Change]):
+class ChangeSerializer(Stored[Change]):
     project = serializers.CharField(source="project.slug")
     author = PersonSerializer()
     base = hash_of("base")
@@ -53,7 +53,7 @@ class ChangeDetailSerializer(ChangeSerializer):
         return {"ETag": f'"{cast(Change, self.instance).etag}"'}
 
 
-class SaveSerializer(serializers.ModelSerializer[Save]):
+class SaveSerializer(Stored[Save]):
     before = hash_of("before")
     after = hash_of("after")
     author = PersonSerializer(allow_null=True)
@@ -63,7 +63,7 @@ class SaveSerializer(serializers.ModelSerializer[Save]):
         fields = ["kind", "before", "after", "undone", "author", "token", "created_at"]
 
 
-class ReviewSerializer(serializers.ModelSerializer[Review]):
+class ReviewSerializer(Stored[Review]):
     reviewer = PersonSerializer()
     revision = hash_of("revision")
 
@@ -87,7 +87,7 @@ class RequirementsSerializer(serializers.Serializer[Any]):
     awaited = strings("Whose approval would bring the merge nearer.")
 
 
-class CommentSerializer(serializers.ModelSerializer[Comment]):
+class CommentSerializer(Stored[Comment]):
     author = PersonSerializer()
 
     class Meta:
@@ -95,7 +95,7 @@ class CommentSerializer(serializers.ModelSerializer[Comment]):
         fields = ["id", "author", "body", "created_at"]
 
 
-class ThreadSerializer(serializers.ModelSerializer[Thread]):
+class ThreadSerializer(Stored[Thread]):
     revision = hash_of("revision")
     author = PersonSerializer()
     resolved_by = PersonSerializer(allow_null=True)

@@ -2,23 +2,24 @@ from typing import Any
 
 from rest_framework import serializers
 
+from api.serializers.fields import Stored
 from studio.accounts.models import User
 from studio.projects.models import AuditEvent, Invitation, Membership, Role, Token
 
 
-class PersonSerializer(serializers.ModelSerializer[User]):
+class PersonSerializer(Stored[User]):
     class Meta:
         model = User
         fields = ["id", "email", "name"]
 
 
-class AccountSerializer(serializers.ModelSerializer[User]):
+class AccountSerializer(Stored[User]):
     class Meta:
         model = User
         fields = ["id", "email", "name", "is_active", "is_operator", "last_login", "created_at"]
 
 
-class MemberSerializer(serializers.ModelSerializer[Membership]):
+class MemberSerializer(Stored[Membership]):
     user = PersonSerializer()
 
     class Meta:
@@ -26,7 +27,7 @@ class MemberSerializer(serializers.ModelSerializer[Membership]):
         fields = ["user", "role", "created_at"]
 
 
-class InvitationSerializer(serializers.ModelSerializer[Invitation]):
+class InvitationSerializer(Stored[Invitation]):
     project = serializers.CharField(source="project.slug", allow_null=True)
     role = serializers.ChoiceField(Role.values, allow_blank=True)
     invited_by = PersonSerializer()
@@ -41,7 +42,7 @@ class CreatedInvitationSerializer(serializers.Serializer[Any]):
     link = serializers.CharField(allow_null=True, help_text="Shown once: null when a request is repeated.")
 
 
-class TokenSerializer(serializers.ModelSerializer[Token]):
+class TokenSerializer(Stored[Token]):
     project = serializers.CharField(source="project.slug")
     owner = PersonSerializer()
 
@@ -63,7 +64,7 @@ class CallerSerializer(serializers.Serializer[Any]):
     token = TokenSerializer(allow_null=True)
 
 
-class AuditEventSerializer(serializers.ModelSerializer[AuditEvent]):
+class AuditEventSerializer(Stored[AuditEvent]):
     class Meta:
         model = AuditEvent
         fields = ["number", "at", "action", "actor", "token", "target", "details", "previous_hash", "hash"]

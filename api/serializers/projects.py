@@ -3,7 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from api.inputs import Document
-from api.serializers.fields import Counts, hash_of, strings
+from api.serializers.fields import Counts, Stored, hash_of, strings
 from api.serializers.people import PersonSerializer
 from studio.projects import links
 from studio.projects.models import Deployment, Project, Revision, Role, Snapshot
@@ -22,7 +22,7 @@ class PolicySerializer(serializers.Serializer[Any]):
     rules = ApprovalRuleSerializer(many=True)
 
 
-class ProjectSerializer(serializers.ModelSerializer[Project]):
+class ProjectSerializer(Stored[Project]):
     head = hash_of("head")
     counts = Counts(source="head.counts")
     findings = Counts(source="health", help_text="The head's unwaived findings by severity; empty until it is checked.")
@@ -42,7 +42,7 @@ class ProjectSerializer(serializers.ModelSerializer[Project]):
         return links.project_url(project)
 
 
-class RevisionSerializer(serializers.ModelSerializer[Revision]):
+class RevisionSerializer(Stored[Revision]):
     parent = hash_of("parent", null=True)  # type: ignore[assignment]
     author = PersonSerializer(allow_null=True)
     counts = Counts()
@@ -62,7 +62,7 @@ class RevisionDetailSerializer(RevisionSerializer):
         return change.number if (change := merge_of(revision)) else None
 
 
-class FlagSerializer(serializers.ModelSerializer[Flag]):
+class FlagSerializer(Stored[Flag]):
     change = serializers.IntegerField(source="change.number", allow_null=True)
     details = Document()
     raised_by = PersonSerializer()
@@ -76,7 +76,7 @@ class FlagSerializer(serializers.ModelSerializer[Flag]):
         ]
 
 
-class WebhookSerializer(serializers.ModelSerializer[Webhook]):
+class WebhookSerializer(Stored[Webhook]):
     url = serializers.CharField()
     created_by = PersonSerializer()
 
@@ -90,7 +90,7 @@ class CreatedWebhookSerializer(serializers.Serializer[Any]):
     secret = serializers.CharField(allow_null=True, help_text="Shown once: null when a request is repeated.")
 
 
-class DeliverySerializer(serializers.ModelSerializer[Delivery]):
+class DeliverySerializer(Stored[Delivery]):
     payload = Document()
 
     class Meta:
@@ -98,7 +98,7 @@ class DeliverySerializer(serializers.ModelSerializer[Delivery]):
         fields = ["id", "payload", "attempts", "due_at", "delivered_at", "error", "created_at"]
 
 
-class NotificationSerializer(serializers.ModelSerializer[Notification]):
+class NotificationSerializer(Stored[Notification]):
     project = serializers.CharField(source="project.slug")
     change = serializers.IntegerField(source="change.number", allow_null=True)
 
@@ -113,7 +113,7 @@ class GateSerializer(serializers.Serializer[Any]):
     why = serializers.CharField()
 
 
-class DeploymentSerializer(serializers.ModelSerializer[Deployment]):
+class DeploymentSerializer(Stored[Deployment]):
     revision = hash_of("revision")
     base = hash_of("base")
     recorded_by = PersonSerializer()
@@ -123,7 +123,7 @@ class DeploymentSerializer(serializers.ModelSerializer[Deployment]):
         fields = ["id", "revision", "stage", "base", "recorded_by", "token", "created_at"]
 
 
-class SnapshotSerializer(serializers.ModelSerializer[Snapshot]):
+class SnapshotSerializer(Stored[Snapshot]):
     revision = hash_of("revision")
     report = Document(help_text="What was read, and what was not.")
     taken_by = PersonSerializer(allow_null=True)

@@ -5,13 +5,13 @@ from rest_framework import serializers
 
 from api.errors import ProblemSerializer
 from api.inputs import Document
-from api.serializers.fields import hash_of
+from api.serializers.fields import Stored, hash_of
 from api.serializers.people import PersonSerializer
 from studio.projects.kinds import QUESTIONS
 from studio.projects.models import Run
 
 
-class RunStateSerializer(serializers.ModelSerializer[Run]):
+class RunStateSerializer(Stored[Run]):
     problems = ProblemSerializer(many=True)
 
     class Meta:

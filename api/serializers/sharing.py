@@ -3,20 +3,20 @@ from typing import Any
 from rest_framework import serializers
 
 from api.inputs import Document
-from api.serializers.fields import hash_of, strings
+from api.serializers.fields import Stored, hash_of, strings
 from api.serializers.people import PersonSerializer
 from api.serializers.runs import RunStateSerializer
 from studio.design.addresses import Span
 from studio.projects.models import AddressSpace, Grant, RuleSet, RuleSetVersion, Subnet
 
 
-class RuleSetSerializer(serializers.ModelSerializer[RuleSet]):
+class RuleSetSerializer(Stored[RuleSet]):
     class Meta:
         model = RuleSet
         fields = ["name", "latest"]
 
 
-class RuleSetVersionSerializer(serializers.ModelSerializer[RuleSetVersion]):
+class RuleSetVersionSerializer(Stored[RuleSetVersion]):
     content = Document(help_text="As in a design file, with its groups expanded.")
     revision = hash_of("revision")
     published_by = PersonSerializer()
@@ -26,7 +26,7 @@ class RuleSetVersionSerializer(serializers.ModelSerializer[RuleSetVersion]):
         fields = ["number", "content", "notes", "revision", "published_by", "created_at"]
 
 
-class GrantSerializer(serializers.ModelSerializer[Grant]):
+class GrantSerializer(Stored[Grant]):
     rule_set = serializers.CharField(source="rule_set.name", allow_null=True, help_text="Null for the design as a hub.")
     granted_by = PersonSerializer()
 
@@ -63,7 +63,7 @@ class EffectsSerializer(serializers.Serializer[Any]):
     hidden_affected = serializers.IntegerField(help_text="Those of them that would change, or could not be judged.")
 
 
-class AddressSpaceSerializer(serializers.ModelSerializer[AddressSpace]):
+class AddressSpaceSerializer(Stored[AddressSpace]):
     project = serializers.CharField(source="project.slug")
 
     class Meta:
@@ -71,7 +71,7 @@ class AddressSpaceSerializer(serializers.ModelSerializer[AddressSpace]):
         fields = ["project", "vnet", "prefix", "existing"]
 
 
-class FoundSubnetSerializer(serializers.ModelSerializer[Subnet]):
+class FoundSubnetSerializer(Stored[Subnet]):
     project = serializers.CharField(source="project.slug")
 
     class Meta:

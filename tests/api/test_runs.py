@@ -34,6 +34,7 @@ PARAMS = {
     "subnet": {"subnet": "app/web"},
     "nsg": {"nsg": "web"},
     "diagnose": {"workload": "aks"},
+    "required_flows": {"workload": "aks"},
 }
 
 
@@ -41,7 +42,7 @@ def test_every_kind_of_question_is_answered(api, merged):
     design = api.get("/templates/aks/").json()["design"]
     with_cluster = api.post("changes/", {"title": "AKS", "design": design}).json()["head"]
     for kind in QUESTIONS:
-        revision = with_cluster if kind in ("diagnose", "forecast") else "head"
+        revision = with_cluster if kind in ("diagnose", "forecast", "required_flows") else "head"
         run = api.finished(api.post("runs/", {"kind": kind, "revision": revision, "params": PARAMS.get(kind, {})}))
         assert (kind, run["state"], run["error"]) == (kind, "succeeded", "")
         assert isinstance(run["result"], dict)
@@ -79,7 +80,11 @@ def test_an_upload_that_is_no_file_or_is_empty_is_refused(api):
 
 def test_service_tags_decide_what_was_unknown(api, cast):
     deny = {"priority": 100, "direction": "Outbound", "access": "Deny", "destination": "Storage"}
-    cast.merge(edited(small_design(), {"nsgs/web/rules/No-Storage": deny, "vnets/app/subnets/web/default_outbound_access": True}))
+    cast.merge(
+        edited(
+            small_design(), {"nsgs/web/rules/No-Storage": deny, "vnets/app/subnets/web/default_outbound_access": True}
+        )
+    )
     question = {"question": "10.1.0.4 to 20.60.0.1 443"}
     assert api.finished(api.post("traces/", question))["result"]["verdict"] == "unknown"
     tags = {"values": [{"name": "Storage", "properties": {"addressPrefixes": ["20.60.0.0/16"]}}]}

@@ -3,7 +3,6 @@ const docs = document.getElementById("docs");
 SwaggerUIBundle({
   domNode: docs,
   url: docs.dataset.schema,
-  deepLinking: true,
   docExpansion: "none",
   defaultModelsExpandDepth: -1,
   validatorUrl: null, // The default sends the schema's address to swagger.io.

@@ -56,10 +56,10 @@ def run(args: argparse.Namespace) -> Status:
         with locating(source):
             change = _save(studio, args, change, design, project["head"])
 
-    answer = {"change": None, "revision": revision, "url": project["url"], "state": None}
-    if change:
-        answer = _answer(change)
+    answer = _answer(change) if change else {"change": None, "revision": revision, "url": project["url"], "state": None}
     review = _review(studio, change, args.timeout) if args.wait else None
+    if change and review:  # Under a policy of no approvals, the check is all that it lacked.
+        answer["state"] = studio.get(f"changes/{change['number']}/")["state"]
     if args.format == "json":
         print_json((review or {}) | answer)
     else:
