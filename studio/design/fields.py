@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Annotated, Any, Literal, NoReturn, TypeVar, get_args
+from unicodedata import normalize
 
 from pydantic import (
     AfterValidator,
@@ -188,7 +189,7 @@ Labels = Annotated[
     AfterValidator(FrozenDict),
 ]
 
-Region = Annotated[Text, AfterValidator(lambda text: text.lower().replace(" ", ""))]
+Region = Annotated[Text, AfterValidator(lambda text: re.sub(r"[\s.]", "", normalize("NFKC", text).lower()))]
 Band = Annotated[str, _text(_band), _ONE_STRING]
 Ip = Annotated[str, _text(_ip), _ONE_STRING]
 PrefixOrTag = Annotated[str, _text(_prefix_or_tag), _ONE_STRING]

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import stat
 from pathlib import Path
 
@@ -11,6 +12,7 @@ MIB = 1024 * 1024
 MAX_FILE_BYTES = 64 * MIB
 
 # UTF-32 comes first: its little-endian mark begins with UTF-16's.
+_LAYOUT = re.compile(r"""^[ \t\xa0-]*+(?:["']?[\w.-]++["']?:[ \xa0]*+)?""", re.MULTILINE)
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -61,7 +63,12 @@ def decode_text(content: bytes, file: str = "") -> str:
         raise InputError.of("is a binary file, not text", file=file)
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text.lstrip("\ufeff").rstrip("\x1a")  # DOS tools end a file with Ctrl-Z.
+    return plain_spaces(text.lstrip("\ufeff").rstrip("\x1a"))  # DOS tools end a file with Ctrl-Z.
+
+
+def plain_spaces(text: str) -> str:
+    """Chats and wikis indent with no-break spaces, and put them after keys. Those within a value are left."""
+    return _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), text) if "\xa0" in text else text
 
 
 def _decode(content: bytes) -> str:

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 
 from studio.design.documents import parse_document
 from studio.design.errors import InputError, Problem, quoted, suggestion
-from studio.design.files import decode_text, read_bytes, refuse_oversized
+from studio.design.files import decode_text, plain_spaces, read_bytes, refuse_oversized
 from studio.design.model import FORMAT, Design
 from studio.design.references import References
 from studio.design.source import Source
@@ -61,6 +61,7 @@ def load_design(path: str | Path) -> Design:
 def parse_design(text: str, file: str = "") -> Design:
     """Reads YAML or JSON. Raises InputError with the file, line, place and cause of each problem."""
     refuse_oversized(len(text), file)
+    text = plain_spaces(text)
     with collector_paused():
         return design_from_data(parse_document(text, file), Source(file, text))
 

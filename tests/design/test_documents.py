@@ -68,8 +68,9 @@ def test_an_error_names_the_file_the_line_and_the_cause(old, new, expected):
         TEXT.replace("\n", "\r\n").encode(),
         TEXT.encode("utf-16"),
         b"---\n" + TEXT.encode(),
+        TEXT.replace("  ", "\xa0 ").replace("name: ", "name:\xa0").encode(),
     ],
-    ids=["mark", "crlf", "utf-16", "document start"],
+    ids=["mark", "crlf", "utf-16", "document start", "no-break spaces"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(content, tmp_path):
     (path := tmp_path / "tiny.yaml").write_bytes(content)
