@@ -35,9 +35,10 @@ def run(args: argparse.Namespace) -> Status:
     try:
         with locating(source):
             rollout = plan_rollout(old, new, service_tags(args))
+        files = rollout.files()
     except ExportRefusedError as error:
         return refuse(args, error, {"stages": []})
-    write_folder(args.out, rollout.files(), stale=STALE)
+    write_folder(args.out, files, stale=STALE)
     if args.format == "json":
         document = rollout.as_json()
         for stage in document["stages"]:

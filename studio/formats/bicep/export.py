@@ -40,7 +40,7 @@ def export_bicep(
 
     The other arguments serve an export over live state, for which `studio.planning.drift.Overwrite` is the way in.
     """
-    if problems := [*refused_by_azure(design), *unfaithful(design)]:
+    if problems := obstacles(design):
         raise ExportRefusedError(*problems)
     estate = Estate(design)
     main, bootstrap = main_modules(estate), bootstrap_modules(estate)
@@ -73,8 +73,10 @@ def export_bicep(
     return Export(files | {item.file: item.text for item in (*placed, *parents)}, notes, steps, shared)
 
 
-def refused_by_azure(design: Design) -> list[Problem]:
-    return [Problem(f"{finding.message} ({finding.check})", finding.resource) for finding in azure_refusals(design)]
+def obstacles(design: Design) -> list[Problem]:
+    """What Azure would refuse, and what could not be deployed as the design has it."""
+    refused = (Problem(f"{finding.message} ({finding.check})", finding.resource) for finding in azure_refusals(design))
+    return [*refused, *unfaithful(design)]
 
 
 def _left_out(design: Design) -> list[str]:

@@ -4,7 +4,7 @@ In a design, changing a group or a subnet changes every rule that names it. In A
 its own. So a name that means other addresses at each end is replaced by them, and a rule set that differs by its rules.
 """
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from studio.design import Design, resource_at
@@ -16,6 +16,7 @@ from studio.design.ownership import Ownership
 from studio.design.paths import appliance_path
 from studio.formats.bicep.firewall_rules import asg_members
 from studio.formats.bicep.matching import rekeyed
+from studio.formats.bicep.nsg_rules import unused_name
 from studio.planning.drift.mending import without_empty_rules
 from studio.planning.drift.spelling import REFERENCES
 
@@ -34,28 +35,44 @@ def comparable_ends(old: Design, new: Design) -> tuple[Design, Design]:
         parts = _parts(old, word)
         return set(parts) == set(_parts(new, word)) and all(map(is_stable, parts))
 
-    def spelled_out(design: Design) -> Design:
-        def reworded(word: str, reference: str) -> list[str]:
+    groups = {key: words for key, words in new.groups.items() if is_stable(f"group:{key}")}
+    taken = {key.lower() for key in (*old.groups, *new.groups)}
+
+    def spelled_out(design: Design, end: str) -> Design:
+        def reworded(reference: str, word: str) -> list[str]:
             if parse_address(word).kind == reference or is_stable(word):
                 return [word]
-            return [found for part in _parts(design, word) for found in reworded(part, reference)]
+            return [found for part in _parts(design, word) for found in reworded(reference, part)]
+
+        @cache
+        def grouped(word: str) -> list[str]:
+            """An NSG's rule may hold in a group what it may not list: overlaps, both IP versions, several tags."""
+            words = reworded("asg", word)
+            asgs = [found for found in words if found.startswith("asg:")]
+            if words in ([word], asgs):
+                return words
+            key = unused_name(f"{parse_address(word).name.replace('/', '-')}-{end}", taken)
+            groups[key] = tuple(dict.fromkeys(found for found in words if found not in asgs))
+            return [f"group:{key}", *asgs]
 
         update = {}
-        for section, reference in (REFERENCES | {"rule_sets": REFERENCES["nsgs"]}).items():
-            found = relinked(getattr(design, section), lambda path: path, lambda w, r=reference: reworded(w, r))  # type: ignore[misc]
+        for section in (*REFERENCES, "rule_sets"):
+            reword = grouped if section in ("nsgs", "rule_sets") else partial(reworded, REFERENCES[section])
+            found = relinked(getattr(design, section), lambda path: path, reword)
             update[section] = FrozenDict({key: without_empty_rules(resource) for key, resource in found.items()})
         return design.model_copy(update=update)
 
     def lasts(path: str) -> bool:
         return resource_at(old, path) is not None and resource_at(new, path) is not None
 
-    before, after = _with_owners_stated(spelled_out(old), spelled_out(new), old.workloads != new.workloads)
+    before, after = _with_owners_stated(
+        spelled_out(old, "old"), spelled_out(new, "new"), old.workloads != new.workloads
+    )
     rule_sets = {
         key: rule_set
         for key, rule_set in after.rule_sets.items()
         if before.rule_sets.get(key) == rule_set and all(map(lasts, links_of(rule_set)))
     }
-    groups = {key: words for key, words in new.groups.items() if is_stable(f"group:{key}")}
     common: dict[str, Any] = {
         **{field: getattr(new, field) for field in ("name", "description", "settings", "pins", "profiles", "waivers")},
         "groups": FrozenDict(groups),

@@ -2,9 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from studio.design import Design, compare_designs
@@ -16,11 +14,8 @@ from studio.engine.answers.naming import Namer
 from studio.engine.answers.scope import affected
 from studio.engine.model.layers import Layers, number_layers
 from studio.engine.sets.spans import merged, without
-from studio.formats.bicep import ExportRefusedError
-from studio.formats.bicep.export import refused_by_azure
-from studio.formats.bicep.firewall_rules import collections_of
-from studio.formats.bicep.identity import is_managed
-from studio.formats.bicep.nsg_rules import azure_rules
+from studio.formats.bicep import ExportRefusedError, export_bicep
+from studio.formats.bicep.export import obstacles
 
 MOST_SECONDS = 600  # Of processor time, for a whole rollout.
 
@@ -100,18 +95,15 @@ class Promise:
 
     def is_deployable(self, state: Design) -> bool:
         """Whether a stage may end here."""
-        old = self._old.design
-        with suppress(ExportRefusedError):
-            for section in ("nsgs", "firewalls", "firewall_policies"):
-                for key, resource in getattr(state, section).items():
-                    if resource is not getattr(old, section).get(key) and is_managed(state, path := f"{section}/{key}"):
-                        azure_rules(state, key) if section == "nsgs" else collections_of(state, path)
-            return {problem.place for problem in refused_by_azure(state)} <= self._refused_already
-        return False
+        try:
+            export_bicep(state)
+        except ExportRefusedError:
+            return False
+        return True
 
-    @cached_property
-    def _refused_already(self) -> set[str]:
-        return {problem.place for problem in refused_by_azure(self._old.design)}
+    def to_mend(self) -> set[str]:
+        """The resources that keep the old design from being exported. No stage can leave them as they are."""
+        return {"/".join(problem.place.split("/")[:2]) for problem in obstacles(self._old.design)}
 
     def _ends(self, region: PacketSet) -> list[tuple[Flows, Flows]]:
         if further := region - self._known:

@@ -67,6 +67,10 @@ class Search:
         self._change, self._promise = change, promise
         self._between = InBetween(change)
         self._done: frozenset[Edit] = frozenset()
+        faulty = promise.to_mend() if len(change.edits) > 1 else set()
+        self._repairs = [
+            edit for edit in change.edits if edit.resource in faulty and not edit.after and not edit.is_catch_all
+        ]
         self._faults: dict[State, Faults] = {}
         self._verdicts: dict[frozenset[Edit], bool] = {}
 
@@ -97,7 +101,7 @@ class Search:
         return self._largest_safe(denies) or self._least_unsafe(others or ready)
 
     def _with_needs(self, edits: Iterable[Edit]) -> frozenset[Edit]:
-        return frozenset(closure(edits, "needs", "joins")) - self._done
+        return frozenset(closure([*edits, *self._repairs], "needs", "joins")) - self._done
 
     def _is_ready(self, edit: Edit) -> bool:
         return edit not in self._done and all(other.after <= self._done for other in self._with_needs([edit]))

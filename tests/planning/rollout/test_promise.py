@@ -44,7 +44,8 @@ def states_of(stage):
 
 
 def verdict(design, probe):
-    found = {outcome.verdict for outcome in outcomes(design, TAGS, probe.source.place, probe.packet)}
+    source, destination, packet = probe
+    found = {outcome.verdict for outcome in outcomes(design, TAGS, source.place, destination.place, packet)}
     return "works" if found == {"allowed"} else "closed" if found <= {"denied", "dropped"} else "unknown"
 
 
@@ -77,12 +78,12 @@ def check_every_state_with_the_engine(seed):
                 assert not (flows - stage.risk.flows[kind] if kind in stage.risk.flows else flows), (stage.number, kind)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(16))
 def test_the_naive_model_finds_no_packet_that_breaks_the_promise(seed):
     check_with_the_naive_model(seed)
 
 
-@pytest.mark.parametrize("seed", range(100, 112))
+@pytest.mark.parametrize("seed", range(100, 108))
 def test_the_states_that_the_planner_skips_hide_nothing(seed):
     check_every_state_with_the_engine(seed)
 

@@ -175,6 +175,19 @@ def test_a_rollback_spares_what_a_new_cluster_wrote():
     assert "routeTables@2024-01-01' existing" in files["stage-1/rollback/modules/route-tables/rt-nodes.bicep"]
 
 
+def test_what_kept_the_old_design_from_being_exported_is_mended_in_the_first_stage():
+    old = spokes({f"nsgs/{key}/rules/A": allow(100, 22, unknown="not read") for key in ("app", "db")})
+    rollout = plan_rollout(old, spokes(EGRESS, DEFAULT_ROUTE))
+    assert stages(rollout)[1:] == [[*DEFAULT_ROUTE]]
+    assert "the earlier design cannot be exported" in rollout.files()["stage-1/RUNBOOK.md"]
+
+
+def test_a_group_of_both_ip_versions_can_change_on_the_way():
+    old = spokes({"groups/g": ["10.1.0.4", "fd00::1"], "nsgs/db/rules/A": allow(100, 22, source="group:g")})
+    files = plan_rollout(old, edited(old, {"groups/g": ["10.1.0.5", "fd00::1"], **EGRESS, **DEFAULT_ROUTE})).files()
+    assert "'10.1.0.5'" in files["stage-1/modules/nsgs/db.bicep"]
+
+
 def test_many_spokes_change_in_one_stage():
     def estate_of(port):
         change = {}
