@@ -17,6 +17,8 @@ class Link:
     is_current: bool = False
 
 
+# Pages that have no link of their own, and the one that stands for each.
+_UNDER = {"edit": "resources", "paste": "resources", "settings": "resources", "fix": "findings", "spoke": "topology"}
 Groups = list[tuple[str, list[Link]]]
 
 
@@ -67,7 +69,8 @@ def project_links(path: str, scope: Scope) -> Groups:
             Link("Settings", f"{home}settings/", "settings"),
         ],
     }
-    path = path.replace(f"{root}edit/", f"{root}resources/").replace(f"{root}paste/", f"{root}resources/")
+    for page, under in _UNDER.items():
+        path = path.replace(f"{root}{page}/", f"{root}{under}/")
     path = re.sub(r"resources/vnets/[^/]+/subnets/.+", "subnets/", path)
     mark_current([link for links in groups.values() for link in links], path)
     return list(groups.items())

@@ -133,6 +133,8 @@ def _cluster(cards: Mapping[str, Card], hub: str | None, spokes: Sequence[str], 
         if card.exits:
             internet = Card(path="", name="Internet", icon="globe", detail=f"via {', '.join(card.exits)}")
             cluster.internet = Box(internet, OUTSIDE_WIDTH, [], [], "outside")
+    elif any(cards[key].exits for key in spokes):
+        cluster.internet = Box(Card(path="", name="Internet", icon="globe"), OUTSIDE_WIDTH, [], [], "outside")
     _place(cluster)
     return cluster
 
@@ -149,6 +151,8 @@ def _place(cluster: _Cluster) -> None:
         if cluster.internet:
             cluster.internet.x = centre + outside - OUTSIDE_WIDTH
         top = max(box.y + box.height for box in (hub, *cluster.sites)) + REACH * bool(cluster.spokes)
+    elif cluster.internet:
+        cluster.internet.x, top = centre - OUTSIDE_WIDTH // 2, HEAD + REACH
     for box in cluster.spokes:
         box.x, box.y = box.x + centre - grid_width // 2, box.y + top
     cluster.width = max(box.x + box.width for box in cluster.boxes)
@@ -172,13 +176,14 @@ def _place_grid(cluster: _Cluster) -> tuple[int, int]:
 
 
 def _wires(cluster: _Cluster) -> list[Wire]:
-    if not (hub := cluster.hub):
+    """VNets with no hub hang from the Internet, if they have a way to it."""
+    if not (hub := cluster.hub or cluster.internet):
         return []
     wires, level, path = [], hub.y + HEAD // 2, hub.card.path
     for site in cluster.sites:
         line = f"M{site.x + site.width} {site.y + HEAD // 2}h{REACH // 2}V{level}H{hub.x}"
         wires.append(Wire((path, site.card.path), line, site.card.difference.replace("changed", "")))
-    if cluster.internet:
+    if cluster.hub and cluster.internet:
         wires.append(Wire((path, ""), f"M{hub.x + hub.width} {level}H{cluster.internet.x}"))
     for index, box in enumerate(cluster.spokes):
         bus = f"M{hub.middle} {hub.y + hub.height}V{cluster.spokes[0].y - REACH // 2}"
@@ -186,7 +191,8 @@ def _wires(cluster: _Cluster) -> list[Wire]:
             line = f"{bus}H{box.middle}V{box.y}"
         else:
             line = f"{bus}H{box.x - GAP // 2}V{box.y + HEAD // 2}H{box.x}"
-        wires.append(Wire((path, box.card.path), line, hub.card.peers[box.card.name]))
+        if cluster.hub or box.card.exits:
+            wires.append(Wire((path, box.card.path), line, hub.card.peers.get(box.card.name, "")))
     return wires
 
 
