@@ -1,4 +1,4 @@
-"""`replay` of a million flow records, and of a quarter as many, to show that memory does not follow the length."""
+"""`replay` against the large estate: a million records, and a quarter as many, which should take as much memory."""
 
 import gzip
 import json
@@ -17,29 +17,30 @@ _PORTS = (22, 53, 80, 443, 1433, 5432, 8080, 8081, 8443)
 
 def measure(bench: Bench) -> Iterator[Figure]:
     short, long = (_replay(bench, count) for count in (RECORDS // 4, RECORDS))
-    yield Figure("replay, 250,000 records", short)
+    yield Figure("replay, 250,000 records from 200 subnets", short)
     growth = long.megabytes / short.megabytes - 1
     met = long.wall <= 15 and growth <= 0.1
-    yield Figure("replay, 1,000,000 records, 2,000 subnets", long, "15 s, flat memory", met, f"memory {growth:+.0%}")
+    yield Figure("replay, 1,000,000 records from 200 subnets", long, "15 s, flat memory", met, f"memory {growth:+.0%}")
+    yield Figure("replay, 1,000,000 records from 2,000 subnets", _replay(bench, RECORDS, SPOKES))
 
 
-def _replay(bench: Bench, count: int) -> Run:
-    log = bench.folder / f"flows-{count}.json.gz"
+def _replay(bench: Bench, count: int, spokes: int = LOGGED_SPOKES) -> Run:
+    log = bench.folder / f"flows-{count}-{spokes}.json.gz"
     if not log.exists():
-        _write(log, count)
+        _write(log, count, spokes)
     run = bench.studio("replay", bench.estate(SPOKES), log, "--format", "json", statuses=(1,))
     result = json.loads(run.output)
     expect(result["flows"] == count and result["hits"] and result["newly_denied"], "the log was not replayed")
     return run
 
 
-def _write(log: Path, count: int) -> None:
+def _write(log: Path, count: int, spokes: int) -> None:
     """One VNet flow log. Addresses and source ports are random, so hardly any two records are the same."""
     random = Random(1)
     with gzip.open(log, "wt", compresslevel=1) as file:
         file.write('{"records":[')
         for entry in range(count // TUPLES_TO_AN_ENTRY):
-            spoke = random.randrange(LOGGED_SPOKES)
+            spoke = random.randrange(spokes)
             lines = [_tuple(random, spoke, 1_750_000_000_000 + entry * 700) for _ in range(TUPLES_TO_AN_ENTRY)]
             flows = [{"aclID": "", "flowGroups": [{"rule": "UserRule_Any", "flowTuples": lines}]}]
             file.write(

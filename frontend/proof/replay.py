@@ -24,7 +24,7 @@ _TITLES = {
 
 
 class LogsForm(Form):
-    files = FilesField(label="Logs", help_text="VNet flow logs, NSG flow logs or firewall logs, gzipped or not.")
+    logs = FilesField(label="Logs", help_text="VNet flow logs, NSG flow logs or firewall logs, gzipped or not.")
     workload = forms.ChoiceField(
         label="Also diagnose", required=False, help_text="A cluster whose nodes are not Ready."
     )
@@ -42,7 +42,7 @@ def replay(request: HttpRequest, scope: Scope) -> HttpResponse:
     form = LogsForm(request, scope)
     if form.is_valid():
         with errors_on(form):
-            files, workload = uploaded(form.cleaned_data["files"]), form.cleaned_data.get("workload", "")
+            files, workload = uploaded(form.cleaned_data["logs"]), form.cleaned_data.get("workload", "")
             started = live.start_replay(**scope.who, files=files, revision=scope.revision, workload=workload)
             return redirect(f"{request.path}?run={started.pk}")
     run, earlier = chosen_run(request, scope, "replay")

@@ -102,8 +102,9 @@ def set_schedule(*, actor: Actor, project: Project, every_minutes: int | None, u
             link.next_read_at = timezone.now() if every_minutes else None
         link.every_minutes, link.updates_tags = every_minutes, updates_tags
         link.save()
-        details = {"every_minutes": every_minutes, "updates_tags": updates_tags}
-        audit.record("azure.scheduled", actor=actor, project=project, **details)
+        audit.record(
+            "azure.scheduled", actor=actor, project=project, every_minutes=every_minutes, updates_tags=updates_tags
+        )
         return link
 
 

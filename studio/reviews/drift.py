@@ -103,7 +103,8 @@ def report_drift(run: Run) -> None:
     if not latest or latest[0].drift_run_id != run.pk:
         return
     newest, told = latest[0], {mark for snapshot in latest for mark in snapshot.reported}
-    newest.reported = run.summary["marks"]
+    # Drift that was only out of sight is not news when it is seen again.
+    newest.reported = sorted({*run.summary["marks"], *(told if run.summary["not_compared"] else ())})
     newest.save(update_fields=["reported"])
     if news := set(newest.reported) - told:
         text = f"Azure has drifted from {run.project}: {counted(len(news), 'new difference')}"

@@ -91,6 +91,8 @@ def test_a_route_admits_those_whom_the_table_names_and_no_others(world, row):
             assert not writes, caller
         if caller not in VIEWER:
             told = text.replace(row.address(world.ids), "")
+            if caller == "operator" and row.request.endswith("/site/azure/"):
+                told = told.replace(world.ids["project"], "")  # They gave this name to bind its credential.
             assert "zanzibar" not in told.lower(), f"{caller} learns of the project"
 
 

@@ -3,13 +3,15 @@ import json
 import pytest
 
 from studio.cli.main import main
+from studio.formats.readers.ids import parse_id
 from tests.formats.readers.building import part, rule
 from tests.live.estate import NETWORK, SUBSCRIPTION, route, routes_of_the_vm
 
 
 @pytest.fixture
 def design(tmp_path, capsys):
-    assert main(["import", "--subscription", SUBSCRIPTION, "-o", path := str(tmp_path / "design.yaml")]) == 0
+    path = str(tmp_path / "design.yaml")
+    assert main(["import", "--subscription", SUBSCRIPTION, "-o", path]) == 0
     capsys.readouterr()
     return path
 
@@ -78,3 +80,11 @@ def test_a_saved_answer_needs_no_credential(arm, design, capsys, tmp_path):
     assert main(["compare-routes", design, "vm", "--answer", str(saved)]) == 2
     assert "routes.json: is not an effective route table" in capsys.readouterr().err
     assert len(arm.requests) == asked
+
+
+def test_resource_graphs_answer_shows_no_drift_from_what_the_reader_read(arm, design, capsys, tmp_path):
+    rows = [body | {"type": parse_id(body["id"]).type.lower(), "resourceGroup": "net"} for body in arm.resources]
+    saved = tmp_path / "live.json"
+    saved.write_text(json.dumps({"count": len(rows), "data": rows, "skip_token": None, "total_records": len(rows)}))
+    found = answer(capsys, "drift", design, "--live", str(saved))[1]
+    assert [each for each in found["differences"] if not each["owner"]] == []

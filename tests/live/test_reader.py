@@ -5,6 +5,7 @@ from itertools import count
 
 import pytest
 from azure.core.credentials import AccessToken
+from azure.core.exceptions import ClientAuthenticationError
 from azure.core.rest import HttpRequest
 
 from studio.design.errors import UndecidedError
@@ -142,6 +143,16 @@ def test_a_refused_token_is_no_empty_network(arm):
     with pytest.raises(UndecidedError, match="Nothing could be read from Azure: Azure refused the token"):
         read()
     assert len(arm.requests) == 4
+
+
+def test_a_failed_sign_in_tells_only_its_code(arm):
+    class Refused:
+        def get_token(self, *scopes, **options):
+            raise ClientAuthenticationError("AADSTS7000222: The secret planted-secret of app 1234 has expired.")
+
+    with pytest.raises(UndecidedError) as failure:
+        read_azure(Access(Refused(), arm.url), [SUBSCRIPTION])
+    assert str(failure.value) == "Nothing could be read from Azure: signing in to Azure failed (AADSTS7000222)."
 
 
 def test_one_closed_subscription_leaves_the_others_read(arm):

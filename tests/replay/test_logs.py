@@ -51,7 +51,7 @@ KINDS = {
     "application rule": (
         firewall_entry(
             "AzureFirewallApplicationRule",
-            msg="HTTP  request from 10.0.0.4:9 to WWW.example.com:80. Url: www.example.com/a. Action: Deny. No rule matched.",
+            msg="HTTP  request from 10.0.0.4:9 to WWW.example.com:80. Url: www.example.com/a. Action: Deny.",
         ),
         "Tcp 10.0.0.4:9 www.example.com:80 firewall denied",
     ),
@@ -141,7 +141,7 @@ def test_a_bad_file_is_refused_by_name(content, cause, monkeypatch):
 
 def test_what_is_not_read_is_counted():
     bad = [ONE.replace("1433", "70000"), ONE.replace("10.1.0.4", "10.1.0"), ONE[:30], None]
-    found = logs_of(log(vnet_entry(ONE, *bad), firewall_entry("AZFWDnsQuery"), firewall_entry(msg="?"), 5))
+    found = logs_of(log(vnet_entry(ONE, *bad), firewall_entry("AZFWDnsQuery"), firewall_entry(msg="?"), {}))
     assert len(list(found)) == 1
     assert (found.unreadable, found.skipped, found.first_unreadable) == (6, {"AZFWDnsQuery": 1}, "log.json:1")
 

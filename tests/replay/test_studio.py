@@ -1,4 +1,3 @@
-
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from studio.planning import template_design
@@ -9,8 +8,8 @@ from tests.replay.logs import flow, log, vnet_entry
 # ruff: noqa: F811
 
 
-def upload(content):
-    return {"files": SimpleUploadedFile("PT1H.json", content)}
+def upload(content, field="files"):
+    return {field: SimpleUploadedFile("PT1H.json", content)}
 
 
 def test_a_changes_page_shows_the_real_traffic_that_it_would_break(shop, client):
@@ -18,7 +17,7 @@ def test_a_changes_page_shows_the_real_traffic_that_it_would_break(shop, client)
     client.force_login(shop.editor.user)
     flows = flow("10.1.0.4", "10.1.1.4", 1433, "O,B"), flow("10.1.0.4", "10.1.1.4", 22, "O,B")
     page = f"/projects/{shop.slug}/changes/{change.number}/replay/"
-    address = client.post(page, upload(log(vnet_entry(*flows))))["Location"]
+    address = client.post(page, upload(log(vnet_entry(*flows)), "logs"))["Location"]
     run_queued_work()
     text = client.get(address).text
     assert ("Real traffic would break" in text, "TCP 1433" in text, "TCP 22" in text) == (True, True, False)

@@ -18,6 +18,11 @@ ENDPOINT_VARIABLE = "VNET_STUDIO_AZURE_ENDPOINT"
 class Access:
     credential: TokenCredential = field(repr=False)
     endpoint: str
+    cloud: str = "public"
+
+    @property
+    def scope(self) -> str:
+        return f"{CLOUDS[self.cloud].endpoint}/.default"
 
 
 class GivenToken:
@@ -35,18 +40,18 @@ def own_access(cloud: str = "public", client_id: str = "") -> Access:
     if token := os.environ.get(TOKEN_VARIABLE, "").strip():
         if not token.isascii() or not token.isprintable():
             raise InputError.of("should be an access token, on one line", place=TOKEN_VARIABLE)
-        return Access(GivenToken(token), _endpoint(cloud))
+        return Access(GivenToken(token), _endpoint(cloud), cloud)
     from azure.identity import DefaultAzureCredential
 
     chosen = {f"{kind}_identity_client_id": client_id for kind in ("managed", "workload") if client_id}
-    return Access(DefaultAzureCredential(authority=CLOUDS[cloud].authority, **chosen), _endpoint(cloud))
+    return Access(DefaultAzureCredential(authority=CLOUDS[cloud].authority, **chosen), _endpoint(cloud), cloud)
 
 
 def application_access(cloud: str, tenant_id: str, client_id: str, secret: str) -> Access:
     from azure.identity import ClientSecretCredential
 
     credential = ClientSecretCredential(tenant_id, client_id, secret, authority=CLOUDS[cloud].authority)
-    return Access(credential, _endpoint(cloud))
+    return Access(credential, _endpoint(cloud), cloud)
 
 
 def _endpoint(cloud: str) -> str:

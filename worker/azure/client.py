@@ -44,7 +44,7 @@ class Client:
             access.credential,
             subscription,
             base_url=access.endpoint,
-            credential_scopes=[f"{access.endpoint}/.default"],
+            credential_scopes=[access.scope],
             transport=ReadOnlyTransport(access.endpoint, subscription, stop),
             polling_interval=POLL_SECONDS,
             retry_status=RETRIES,

@@ -29,7 +29,7 @@ class StoppedError(Exception):
     """Nobody waits for the answer any more."""
 
 
-class ReadOnlyTransport(RequestsTransport):
+class ReadOnlyTransport(RequestsTransport):  # type: ignore[misc]
     """Sends only reads, and only about one subscription at one endpoint."""
 
     def __init__(self, endpoint: str, subscription: str, stop: threading.Event) -> None:

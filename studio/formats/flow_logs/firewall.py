@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from studio.design.addresses import Span
-from studio.formats.flow_logs.records import LAST_SECOND, PROTOCOLS, Record, address_of, origin_of, port_of
+from studio.formats.flow_logs.records import LAST_SECOND, PROTOCOLS, Record, address_of, origin_of, port_numbers
 
 CATEGORIES = frozenset(
     name.lower()
@@ -37,8 +37,8 @@ def firewall_records(entry: dict[str, Any]) -> Iterator[Record | None]:
         source,
         destination,
         "Tcp" if word in _OVER_TCP else PROTOCOLS[word],
-        port_of(str(fields.get("SourcePort") or "")),
-        port_of(str(fields.get("DestinationPort") or "")),
+        port_numbers()[str(fields.get("SourcePort") or "")],
+        port_numbers()[str(fields.get("DestinationPort") or "")],
         "firewall",
         _ALLOWED["dnat" if fields.get("TranslatedIp") else fields["Action"].lower()],
         False,

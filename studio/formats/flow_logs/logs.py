@@ -40,7 +40,7 @@ class Logs:
     def at(cls, paths: Iterable[str]) -> "Logs":
         """Files, and folders such as a copy of a storage container."""
         files = [file for path in paths for file in _files_at(Path(path))]
-        return cls([(str(file), partial(file.open, "rb")) for file in dict.fromkeys(files)])
+        return cls([(str(file), partial(_on_disk, file)) for file in dict.fromkeys(files)])
 
     @classmethod
     def of(cls, files: Iterable[tuple[str, bytes]]) -> "Logs":
@@ -116,6 +116,10 @@ def _files_at(path: Path) -> list[Path]:
     if not (found := sorted(files)):
         raise InputError.of(f"is a folder with no {', '.join(_SUFFIXES)} file in it", file=str(path))
     return found
+
+
+def _on_disk(file: Path) -> io.BufferedReader:
+    return file.open("rb")
 
 
 def _in_memory(content: bytes) -> io.BufferedReader:

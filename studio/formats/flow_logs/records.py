@@ -1,6 +1,6 @@
 """What every kind of log says of a connection."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from socket import AF_INET, AF_INET6, inet_pton
 from typing import Literal, NamedTuple
 
@@ -36,21 +36,21 @@ class Record(NamedTuple):
     host: str = ""
 
 
-@lru_cache(1 << 15)
+@lru_cache(1 << 16)
 def address_of(text: str) -> Span:
-    """Ten times as fast as the parser of designs, which also reads prefixes and ranges."""
+    """The parser of designs also reads prefixes and ranges, and is too slow for a million addresses."""
     version, family = (6, AF_INET6) if ":" in text else (4, AF_INET)
     try:
         value = int.from_bytes(inet_pton(family, text.strip(" []")))
     except OSError:
         raise ValueError("not an address") from None
-    return Span(version, value, value)
+    return tuple.__new__(Span, (version, value, value))
 
 
-def port_of(text: str) -> int:
-    if not 0 <= (port := int(text or 0)) <= LAST_PORT:
-        raise ValueError("not a port")
-    return port
+@cache
+def port_numbers() -> dict[str, int]:
+    """A protocol with no ports may leave them empty."""
+    return {"": 0} | {str(port): port for port in range(LAST_PORT + 1)}
 
 
 def origin_of(section: str, resource_id: object) -> str:

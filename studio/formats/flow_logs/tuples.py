@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from studio.formats.flow_logs.records import LAST_SECOND, PROTOCOLS, Record, address_of, origin_of, port_of
+from studio.formats.flow_logs.records import LAST_SECOND, PROTOCOLS, Record, address_of, origin_of, port_numbers
 
 _ENDS: dict[str, Literal["sender", "receiver"]] = {"O": "sender", "I": "receiver"}
 # An NSG log has a decision in this field, and a VNet log a state.
@@ -26,27 +26,29 @@ def nsg_records(entry: dict[str, Any]) -> Iterator[Record | None]:
 
 
 def _records(lines: Any, origin: str, logged_rule: object) -> Iterator[Record | None]:
-    """None for a line that cannot be read."""
+    """None for a line that cannot be read. This is where a replay spends its time, hence the table and the tuple."""
     rule = str(logged_rule or "")[:200].removeprefix("UserRule_").removeprefix("DefaultRule_")
+    ports, make = port_numbers(), tuple.__new__
     for line in lines or ():
         try:
             fields = line.split(",")
-            time = int(fields[0])
-            time = time // 1000 if time > LAST_SECOND else time
-            record = Record(
+            if (time := int(fields[0])) > LAST_SECOND:
+                time //= 1000
+            values = (
                 time if 0 < time < LAST_SECOND else 0,
                 address_of(fields[1]),
                 address_of(fields[2]),
                 PROTOCOLS[fields[5]],
-                port_of(fields[3]),
-                port_of(fields[4]),
+                ports[fields[3]],
+                ports[fields[4]],
                 _ENDS[fields[6]],
                 _ALLOWED[fields[7]],
                 len(fields) > _PACKETS_RECEIVED and fields[_PACKETS_RECEIVED] not in ("", "0"),
                 origin,
                 rule,
+                "",
             )
         except (AttributeError, LookupError, ValueError):
             yield None
         else:
-            yield record
+            yield make(Record, values)

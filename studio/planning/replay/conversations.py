@@ -1,5 +1,6 @@
 """Gathers what several logs say of the same two ends and port, and sets it against the design's verdict."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
@@ -89,14 +90,16 @@ class Conversation:
 
 @dataclass
 class Conversations:
-    _by_verdict: dict[tuple[str, bool], dict[tuple[object, ...], Conversation]] = field(default_factory=dict)
+    _by_verdict: dict[tuple[str, bool], dict[tuple[object, ...], Conversation]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
 
     def add(self, record: Record, judgement: Judgement) -> None:
         cause, allowed = judgement.cause, record.allowed
         port = record.port if record.protocol in WITH_PORTS else None
         key: tuple[object, ...] = (record.source, record.destination or record.host, record.protocol, port, cause)
         # Denials that the design repeats have room of their own, so that a scan cannot crowd out what would break.
-        held = self._by_verdict.setdefault((cause.verdict, allowed or not judgement.fate.is_refused), {})
+        held = self._by_verdict[cause.verdict, allowed or not judgement.fate.is_refused]
         if (found := held.get(key)) is None:
             if len(held) < MOST_CONVERSATIONS:
                 source_port = None if port is None else record.source_port

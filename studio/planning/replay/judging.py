@@ -104,8 +104,8 @@ class _Judge:
 
     def _fate(self, network: Network, record: Record) -> Fate:
         vnets = self._vnets[network].get(record.origin, ())
-        ends, service = (record.source, record.destination), (record.protocol, record.source_port, record.port)
-        return fate_of(network, Sighting(*ends, *service, record.seen_at, record.host, tuple(vnets)))
+        packet = (record.source, record.destination, record.protocol, record.source_port, record.port)
+        return fate_of(network, Sighting(*packet, record.seen_at, record.host, tuple(vnets)))
 
     def _is_outside(self, record: Record) -> bool:
         return self._network.topology.realm_index.owner(record.source) is None
