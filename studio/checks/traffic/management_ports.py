@@ -63,14 +63,17 @@ def _may_open(network: Network, rule: PrioritisedRule) -> bool:
 
 def _exposures(network: Network, nsg: str) -> Iterator[Finding]:
     design, sets = network.design, space()
-    asked = network.vocabulary.outside(Field.SOURCE) & sets.service(("Tcp",), PORTS)
+    service = sets.service(("Tcp",), PORTS)
+    asked = network.vocabulary.outside(Field.SOURCE) & service
     places = network.topology.attachments.get(nsg, [])
     for place in places:
         if not (design.nsgs[nsg].existing and design.vnets[place.vnet].existing):
-            rules = network.filters.nsg(nsg, "Inbound", network.routes(place))
+            rules = network.filters.nsg(nsg, "Inbound", network.routes(place), service=service)
             yield from _admitting(network, rules, "Allow", asked & _let_through(network, nsg, place), place)
     if not places and not design.nsgs[nsg].existing:
-        custom = network.filters.custom_rules(nsg, "Inbound")
+        custom = [
+            r for r in network.filters.custom_rules(nsg, "Inbound") if service & sets.service((r.protocol,), r.ports)
+        ]
         compiled = (CompiledRule(f"nsgs/{nsg}/rules/{r.name}", r.access, match_at(network, r, None), r) for r in custom)
         inside = asked - network.vocabulary.outside(Field.DESTINATION)
         yield from _admitting(network, RuleList(compiled), "Allow", inside, None)

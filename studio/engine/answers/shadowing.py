@@ -1,25 +1,23 @@
 """Rules that never decide anything, because earlier ones take all of their traffic."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
+from functools import cache
 from typing import Any
 
-from studio.design.addresses import parse_ports
 from studio.design.fields import DirectionName
 from studio.design.security import Rule
+from studio.engine.answers.overlaps import Overlaps
 from studio.engine.answers.parts import Packet
+from studio.engine.answers.thinning import thinned
 from studio.engine.budget import check_budget, deciding
+from studio.engine.model.filters import Filters
 from studio.engine.model.topology import Place
-from studio.engine.model.vocabulary import Vocabulary
+from studio.engine.model.vocabulary import Outlook, Vocabulary
 from studio.engine.network import Network
-from studio.engine.sets.codes import Interval, joined
 from studio.engine.sets.examples import pick
-from studio.engine.sets.packets import WITH_PORTS, PacketSet, space
-
-_EVERYWHERE = ((0, 1 << 130),)
+from studio.engine.sets.packets import Field, PacketSet, space
+from studio.engine.sets.spans import Spans
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class DeadRule:
     rule: Rule
     taken_by: tuple[str, ...]
     opposed: tuple[str, ...]
-    overruled: PacketSet  # What gets the opposite action; with none of that, all that the rule matches.
+    overruled: PacketSet  # Some of what gets the opposite action; with none of that, of what the rule matches.
 
     @property
     def is_shadowed(self) -> bool:
@@ -58,98 +56,74 @@ def dead_rules(
     for direction in ("Inbound", "Outbound"):
         rules = network.filters.custom_rules(nsg, direction)
         if len(rules) > 1:
-            found += _dead(
-                f"nsgs/{nsg}/rules", rules, list(_readings(network, nsg, direction, traffic)), network.vocabulary
-            )
+            settings = list(_settings(network, nsg, direction, traffic))
+            words = {words for rule in rules for words in (rule.source, rule.destination)}
+            vocabulary, kept = thinned(network, words, _varying(settings))
+            readings = [_Reading(Filters(network.design, vocabulary), rules, *setting, kept) for setting in settings]
+            found += _dead(f"nsgs/{nsg}/rules", rules, readings, Overlaps(rules, vocabulary, kept))
     return found
 
 
-def _readings(
+class _Reading:
+    """The rules as some of the NSG's subnets read them. Few of them ever need compiling."""
+
+    def __init__(
+        self, filters: Filters, rules: list[Rule], outlook: Outlook | None, possible: PacketSet, kept: Spans
+    ) -> None:
+        self.match = cache(lambda index: filters.match(rules[index], outlook))
+        self._possible, self._kept = possible, kept
+
+    def is_all_possible(self, index: int) -> bool:
+        return self._possible == space().everything or self.match(index) <= self._possible
+
+    def left_over(self, index: int, earlier: int, shares: dict[int, PacketSet]) -> PacketSet:
+        """What no earlier rule takes. Those that take something are added to `shares`."""
+        left = self.match(index) & self._possible
+        for side in (Field.DESTINATION, Field.SOURCE):
+            left &= space().addresses(side, self._kept)
+        while earlier and left:
+            other = (earlier & -earlier).bit_length() - 1
+            earlier &= earlier - 1
+            if share := left & self.match(other):
+                shares.setdefault(other, share)
+                left -= share
+        return left
+
+
+def _settings(
     network: Network, nsg: str, direction: DirectionName, traffic: Callable[[Place, DirectionName], PacketSet] | None
-) -> Iterator[list[PacketSet]]:
-    """What the rules match, once for each way in which the NSG's subnets read them."""
-    filters, vocabulary = network.filters, network.vocabulary
+) -> Iterator[tuple[Outlook | None, PacketSet]]:
+    """Each way in which the NSG's subnets read its rules, with the traffic that can occur there."""
+    filters, vocabulary, sets = network.filters, Vocabulary(network.topology, None), space()
     rules, places = filters.custom_rules(nsg, direction), network.topology.attachments.get(nsg, [])
     is_local = any(vocabulary.meaning(words).is_local for rule in rules for words in (rule.source, rule.destination))
     alike: dict[object, list[Place]] = {}
     for place in places:
         alike.setdefault(filters.outlook_key(network.routes(place)) if is_local else None, []).append(place)
     for group in alike.values() if places else [[]]:
-        outlook = network.routes(group[0]) if group and is_local else None
-        matches = [filters.match(rule, outlook) for rule in rules]
-        if traffic and group:
-            possible = space().union(traffic(place, direction) for place in group)
-            matches = [packets & possible for packets in matches]
-        yield matches
+        possible = sets.union(traffic(place, direction) for place in group) if traffic and group else sets.everything
+        yield (network.routes(group[0]) if group and is_local else None), possible
 
 
-def _dead(
-    holder: str, rules: list[Rule], readings: list[list[PacketSet]], vocabulary: Vocabulary
-) -> Iterator[DeadRule]:
+def _varying(settings: list[tuple[Outlook | None, PacketSet]]) -> Iterator[PacketSet]:
+    for outlook, possible in settings:
+        yield possible
+        if outlook:
+            yield from (outlook.virtual_network(Field.SOURCE), outlook.internet(Field.SOURCE))
+
+
+def _dead(holder: str, rules: list[Rule], readings: list[_Reading], overlaps: Overlaps) -> Iterator[DeadRule]:
     certain = sum(1 << index for index, rule in enumerate(rules) if not rule.unknown)
-    for index, (rule, overlapping) in enumerate(zip(rules, _overlaps(rules, vocabulary), strict=True)):
-        if not (earlier := overlapping & certain & (1 << index) - 1):
+    for index, rule in enumerate(rules):
+        if not (earlier := overlaps.of(index) & certain & (1 << index) - 1):
             continue
         check_budget()
+        if overlaps.escapes(index, earlier) and any(reading.is_all_possible(index) for reading in readings):
+            continue
         shares: dict[int, PacketSet] = {}
-        if any(_left_over(matches, index, earlier, shares) for matches in readings) or not shares:
+        if any(reading.left_over(index, earlier, shares) for reading in readings) or not shares:
             continue
         opposed = [other for other in sorted(shares) if rules[other].access != rule.access]
         paths = ([f"{holder}/{rules[other].name}" for other in indexes] for indexes in (sorted(shares), opposed))
         taken_by, opposed_by = map(tuple, paths)
         yield DeadRule(f"{holder}/{rule.name}", rule, taken_by, opposed_by, shares[(opposed or sorted(shares))[0]])
-
-
-def _left_over(matches: list[PacketSet], index: int, earlier: int, shares: dict[int, PacketSet]) -> PacketSet:
-    """What no earlier rule takes. Those that take something are added to `shares`."""
-    left = matches[index]
-    while earlier and left:
-        other = (earlier & -earlier).bit_length() - 1
-        earlier &= earlier - 1
-        if share := left & matches[other]:
-            shares.setdefault(other, share)
-            left -= share
-    return left
-
-
-def _overlaps(rules: list[Rule], vocabulary: Vocabulary) -> list[int]:
-    """For each rule, a bit for every rule that it may share a packet with. Most pairs share none."""
-
-    def addresses(words: tuple[str, ...]) -> Sequence[Interval]:
-        meaning = vocabulary.meaning(words)
-        if meaning.symbols:
-            return _EVERYWHERE
-        return [(first | (version == 6) << 128, last | (version == 6) << 128) for version, first, last in meaning.spans]
-
-    def ports(words: tuple[str, ...]) -> Sequence[Interval]:
-        return joined(map(parse_ports, words))
-
-    has_ports = [rule.protocol in (*WITH_PORTS, "Any") for rule in rules]
-    fields = (
-        _sharing([rule.source for rule in rules], addresses),
-        _sharing([rule.destination for rule in rules], addresses),
-        _sharing([rule.ports if has else ("Any",) for rule, has in zip(rules, has_ports, strict=True)], ports),
-    )
-    return [source & destination & port for source, destination, port in zip(*fields, strict=True)]
-
-
-def _sharing(values: list[tuple[str, ...]], intervals_of: Callable[[tuple[str, ...]], Sequence[Interval]]) -> list[int]:
-    """One sweep finds which rules cover each point. An interval meets those at its start and those that begin in it."""
-    owners: dict[tuple[str, ...], int] = {}
-    for index, value in enumerate(values):
-        owners[value] = owners.get(value, 0) | 1 << index
-    intervals = {value: intervals_of(value) for value in owners}
-    toggles: dict[int, int] = {}
-    for value, bits in owners.items():
-        for first, last in intervals[value]:
-            toggles[first] = toggles.get(first, 0) ^ bits
-            toggles[last + 1] = toggles.get(last + 1, 0) ^ bits
-    edges, covering, active = sorted(toggles), [], 0
-    for edge in edges:
-        active ^= toggles[edge]
-        covering.append(active)
-    met = {
-        value: reduce(or_, (reduce(or_, covering[bisect_left(edges, a) : bisect_right(edges, b)]) for a, b in own), 0)
-        for value, own in intervals.items()
-    }
-    return [met[value] for value in values]

@@ -84,15 +84,25 @@ class Filters:
                 self._rules[nsg, way] = [rule for rule in rules if rule.direction == way]
         return self._rules[nsg, direction]
 
-    def nsg(self, nsg: str, direction: DirectionName, outlook: Outlook, *, any_source_port: bool = False) -> RuleList:
+    def nsg(
+        self,
+        nsg: str,
+        direction: DirectionName,
+        outlook: Outlook,
+        *,
+        any_source_port: bool = False,
+        service: PacketSet | None = None,
+    ) -> RuleList:
+        """With `service`, the rules for other protocols and ports are left out, and never compiled."""
         seen_from = self.outlook_key(outlook)
-        key = (nsg, direction, any_source_port, seen_from)
+        key = (nsg, direction, any_source_port, seen_from, service)
         if key not in self._lists:
             holder, path = self._design.nsgs[nsg], f"nsgs/{nsg}"
             is_unread = holder.unknown or any(self._design.rule_sets[name].unknown for name in holder.rule_sets)
             rules = unread_rules(path) if is_unread else []
             for rule in self.custom_rules(nsg, direction):
-                rules.append(_compiled(path, rule, self.match(rule, outlook, any_source_port=any_source_port)))
+                if service is None or service & space().service((rule.protocol,), rule.ports):
+                    rules.append(_compiled(path, rule, self.match(rule, outlook, any_source_port=any_source_port)))
             defaults = [rule for rule in DEFAULT_RULES if rule.direction == direction]
             if (direction, seen_from) not in self._defaults:
                 self._defaults[direction, seen_from] = [self.match(rule, outlook) for rule in defaults]

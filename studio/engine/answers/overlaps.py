@@ -1,0 +1,93 @@
+"""Which rules of a list can meet, as one bit a rule. Most pairs cannot, and then no set need be built."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
+
+from studio.design.addresses import parse_ports
+from studio.design.fields import EVERY
+from studio.design.security import Rule
+from studio.engine.model.vocabulary import Vocabulary, Words
+from studio.engine.sets.codes import Interval, joined
+from studio.engine.sets.packets import WITH_PORTS
+from studio.engine.sets.spans import Spans, common
+
+_IPV6 = 1 << 128  # Added to an IPv6 address, to put both versions on one line.
+_MOST_TRIED = 12
+
+
+class _Line:
+    """One field. A single sweep finds the rules that cover each stretch of it."""
+
+    def __init__(self, values: list[Words], intervals_of: Callable[[Words], Sequence[Interval]]) -> None:
+        owners: dict[Words, int] = {}
+        for index, value in enumerate(values):
+            owners[value] = owners.get(value, 0) | 1 << index
+        self._values, self._intervals = values, {value: intervals_of(value) for value in owners}
+        toggles: dict[int, int] = {}
+        for value, bits in owners.items():
+            for first, last in self._intervals[value]:
+                toggles[first] = toggles.get(first, 0) ^ bits
+                toggles[last + 1] = toggles.get(last + 1, 0) ^ bits
+        self._edges, self._covering, active = sorted(toggles), [], 0
+        for edge in self._edges:
+            active ^= toggles[edge]
+            self._covering.append(active)
+        self._met = {value: reduce(or_, self._stretches(value, 2 * _IPV6), 0) for value in owners}
+
+    def meeting(self, index: int) -> int:
+        return self._met[self._values[index]]
+
+    def least_covered(self, index: int, rules: int) -> list[int]:
+        """Of these rules, those that cover each of a few stretches of one rule. Addresses are IPv4."""
+        covers = {bits & rules for bits in self._stretches(self._values[index], _IPV6)}
+        return sorted(covers, key=int.bit_count)[:_MOST_TRIED]
+
+    def _stretches(self, value: Words, below: int) -> list[int]:
+        edges, intervals = self._edges, (interval for interval in self._intervals[value] if interval[0] < below)
+        return [bits for a, b in intervals for bits in self._covering[bisect_left(edges, a) : bisect_right(edges, b)]]
+
+
+class Overlaps:
+    """It errs towards meeting: a word with no fixed addresses is everywhere, and source ports are ignored."""
+
+    def __init__(self, rules: list[Rule], vocabulary: Vocabulary, within: Spans) -> None:
+        def addresses(words: Words) -> Sequence[Interval]:
+            meaning = vocabulary.meaning(words)
+            spans = within if meaning.symbols else common(meaning.spans, within)
+            return [(first + _IPV6, last + _IPV6) if version == 6 else (first, last) for version, first, last in spans]
+
+        self._rules, self._vocabulary = rules, vocabulary
+        ports = [rule.ports if rule.protocol in (*WITH_PORTS, "Any") else EVERY for rule in rules]
+        self._lines = (
+            _Line([rule.source for rule in rules], addresses),
+            _Line([rule.destination for rule in rules], addresses),
+            _Line(ports, lambda words: joined(map(parse_ports, words))),
+        )
+        self._by_protocol = {"Any": 0}
+        for index, rule in enumerate(rules):
+            self._by_protocol[rule.protocol] = self._by_protocol.get(rule.protocol, 0) | 1 << index
+
+    def of(self, index: int) -> int:
+        source, destination, port = (line.meeting(index) for line in self._lines)
+        protocol = self._rules[index].protocol
+        return source & destination & port & (-1 if protocol == "Any" else self._taking(protocol))
+
+    def escapes(self, index: int, others: int) -> bool:
+        """Some packet of this rule is certainly matched by none of the others. False leaves that open."""
+        rule = self._rules[index]
+        if any(self._vocabulary.meaning(words).symbols for words in (rule.source, rule.destination)):
+            return False
+        for protocol in WITH_PORTS if rule.protocol == "Any" else (rule.protocol,):
+            sources, destinations, ports = (
+                line.least_covered(index, others & self._taking(protocol)) for line in self._lines
+            )
+            if any(
+                not source & destination & port for source in sources for destination in destinations for port in ports
+            ):
+                return True
+        return False
+
+    def _taking(self, protocol: str) -> int:
+        return self._by_protocol["Any"] | self._by_protocol.get(protocol, 0)
