@@ -34,13 +34,13 @@ def embedded_workers() -> Iterator[None]:
         threads.append(threading.Thread(target=controller.start, daemon=True))
     supervisor.start_children()
     sweep(silence=timedelta(0))
-    for thread in threads:
-        thread.start()
     try:
+        for thread in threads:
+            thread.start()
         yield
     finally:
         execution.stopping.set()
         state.should_stop = 0  # type: ignore[assignment]  # It is the workers' exit status.
-        for thread in threads:
+        for thread in filter(threading.Thread.is_alive, threads):
             thread.join(30)
         supervisor.stop_children()

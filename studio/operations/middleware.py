@@ -7,8 +7,10 @@ from collections.abc import Callable
 from http import HTTPMethod
 from uuid import uuid4
 
-from django.http import HttpRequest
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
+from django.template.loader import render_to_string
 from django.urls import resolve
 
 from studio.operations import metrics, probes
@@ -21,8 +23,11 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 _PROBES = {f"/{route.pattern}" for route in probes.urlpatterns}
 
 
-def observe(get_response: Handler) -> Handler:
-    def middleware(request: HttpRequest) -> HttpResponseBase:
+class Observer:
+    def __init__(self, get_response: Handler) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
         if request.path in _PROBES:
             # They are asked over HTTP by the pod's or the machine's address, which other routes would refuse.
             answer: HttpResponseBase = resolve(request.path).func(request)
@@ -31,12 +36,17 @@ def observe(get_response: Handler) -> Handler:
         request_id = given if re.fullmatch(r"[A-Za-z0-9._-]{8,64}", given) else uuid4().hex
         vars(request)["id"], start = request_id, time.monotonic()
         with log_context(request_id=request_id):
-            response = get_response(request)
+            response = self.get_response(request)
             _record(request, response.status_code, time.monotonic() - start)
         response[HEADER] = request_id
         return response
 
-    return middleware
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        """A database that is away is no fault of the page's."""
+        if not isinstance(error, OperationalError | InterfaceError):
+            return None
+        logger.error("The database is away: %s", error)
+        return HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": "5"})
 
 
 def _record(request: HttpRequest, status: int, seconds: float) -> None:

@@ -6,6 +6,18 @@ import time
 
 import requests
 
+PATIENCE = 240  # In seconds. Only a failure waits so long.
+
+
+def until(condition, seconds=PATIENCE):
+    """Its first true answer."""
+    deadline, pause = time.monotonic() + seconds, 0.05
+    while not (answer := condition()):
+        assert time.monotonic() < deadline, f"Not true after {seconds} seconds"
+        time.sleep(pause)
+        pause = min(pause * 1.5, 1)
+    return answer
+
 
 def command(*arguments, environment, cwd=None):
     done = subprocess.run(arguments, env=environment, cwd=cwd, capture_output=True, text=True, timeout=600)
@@ -22,8 +34,8 @@ def password_in(output):
 
 
 class Caller:
-    def __init__(self, url, token=None):
-        self.url, self.session = url, requests.Session()
+    def __init__(self, url, token=None, *, project=None):
+        self.url, self.project, self.session = url, project, requests.Session()
         self.session.trust_env = False
         if token:
             self.session.headers["Authorization"] = f"Bearer {token}"
@@ -40,14 +52,22 @@ class Caller:
         self.session.headers["X-CSRFToken"] = self.session.cookies["csrftoken"]
         return self
 
+    def resume(self, session):
+        self.session.cookies.update({"sessionid": session, "csrftoken": "c" * 32})
+        self.session.headers["X-CSRFToken"] = "c" * 32
+        return self
+
+    def twin(self):
+        """For another thread."""
+        return Caller(self.url, project=self.project).resume(self.session.cookies.get("sessionid", domain=""))
+
+    def address(self, route):
+        return f"{self.url}/api/v1/projects/{self.project}/{route}" if self.project else f"{self.url}/api/v1/{route}"
+
     def call(self, method, route, status, **body):
-        answer = self.session.request(method, f"{self.url}/api/v1/{route}", json=body or None, timeout=120)
+        answer = self.session.request(method, self.address(route), json=body or None, timeout=120)
         assert answer.status_code == status, answer.text
         return answer.json()
 
     def finished(self, route):
-        for _ in range(600):
-            if (run := self.call("GET", route, 200))["finished_at"]:
-                return run
-            time.sleep(0.25)
-        raise AssertionError(f"It is still {run['state']}")
+        return until(lambda: (run := self.call("GET", route, 200))["finished_at"] and run)

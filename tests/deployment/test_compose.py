@@ -3,18 +3,14 @@
 import json
 import shutil
 import subprocess
-import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from tests.cast import SMALL_DESIGN
-from tests.deployment.scripts import Caller, address_in, command, password_in
-from tests.servers import Program, Redis, plain_environment, running
-
-ROOT = Path(__file__).parents[2]
-BIN = Path(sys.executable).parent
+from tests.deployment.scripts import Caller, command, password_in, until
+from tests.deployment.studios import BIN, ROOT, SERVICES, WORKERS, team
+from tests.servers import plain_environment
 
 
 @pytest.fixture
@@ -44,37 +40,30 @@ def test_only_the_web_server_is_published_and_only_on_loopback(configure):
     assert services["long-worker"]["environment"]["VNET_STUDIO_LOG_LEVEL"] == "info"
 
 
-@pytest.fixture
-def team(configure, empty_postgres_url, tmp_path):
-    """The address of the running studio, and the environment of its processes."""
+def test_every_service_that_keeps_running_has_a_health_check(configure):
     services = json.loads(configure("POSTGRES_PASSWORD=a").stdout)["services"]
-    local = {"0.0.0.0": "127.0.0.1", "8000": "0"}
-    commands = {
-        name: [BIN / service["command"][0], *(local.get(word, word) for word in service["command"][1:])]
-        for name, service in services.items()
-        if "build" in service
-    }
-    with ExitStack() as stack:
-        here = {"DATABASE_URL": empty_postgres_url, "REDIS_URL": stack.enter_context(running(Redis)).url}
-        here["VNET_STUDIO_DATA"] = str(tmp_path / "data")
-        assert here.keys() <= services["web"]["environment"].keys()
-        environment = plain_environment(**here)
-        command(*commands.pop("migrate"), environment=environment)
-        web = stack.enter_context(running(Program, commands.pop("web"), environment=environment, ready="Ctrl-C"))
-        others = [stack.enter_context(running(Program, each, environment=environment)) for each in commands.values()]
-        url = address_in(web.log.read_text())
-        _, _, *probe = services["web"]["healthcheck"]["test"]
-        command(
-            sys.executable, *(word.replace("8000", url.rpartition(":")[2]) for word in probe), environment=environment
-        )
-        yield url, environment
-        for program in (web, *others):
-            assert program.process.poll() is None, program.log.read_text()
-            assert "Traceback" not in program.log.read_text()
+    assert [name for name, service in services.items() if "healthcheck" not in service] == ["migrate"]
 
 
-def test_a_script_completes_a_review_with_tokens(team, tmp_path):
-    url, environment = team
+@pytest.fixture
+def composed():
+    with team() as studio:
+        for name in SERVICES.keys() - {"migrate", "postgres", "redis"}:
+            service = studio.start(name)
+            ours = {variable for variable in service.environment if variable.startswith(("VNET_", "DATABASE", "REDIS"))}
+            assert ours <= SERVICES[name]["environment"].keys()
+            command(*service.health_check, environment=service.environment)
+        yield studio
+        for service in studio.services:
+            assert service.process.poll() is None, service.said
+            service.stop()
+            assert (service.process.returncode, "Traceback" in service.said) == (0, False), service.said
+            service.heartbeat.unlink(missing_ok=True)
+            assert subprocess.run(service.health_check, env=service.environment, capture_output=True).returncode
+
+
+def test_a_script_completes_a_review_with_tokens(composed, tmp_path):
+    url, environment = composed.url, composed.environment
 
     def person(email):
         password = password_in(command(BIN / "vnet-studio", "account", email, environment=environment))
@@ -115,3 +104,13 @@ def test_a_script_completes_a_review_with_tokens(team, tmp_path):
 
     trace = pipeline.call("POST", f"{project}traces/", 202, question="10.1.0.4 to 10.1.1.4 1433")
     assert pipeline.finished(f"{project}runs/{trace['id']}/")["result"]["verdict"] == "allowed"
+
+    def logged(service, message):
+        records = [record for each in composed.services if each.name == service for record in each.records]
+        return [record for record in records if record["message"] == message]
+
+    [queued] = (record for record in logged("web", "Run queued") if record["run_id"] == trace["id"])
+    [asked] = (record for record in logged("web", "Request answered") if record["request_id"] == queued["request_id"])
+    assert (asked["route"], asked["project"], asked["status"]) == ("/api/v1/projects/<str:project>/traces/", slug, 202)
+    until(lambda: [record["run_id"] for record in logged(WORKERS[0], "Run ended")] == [trace["id"]])
+    assert not [each.name for each in composed.services if token in each.said or link.split("/")[-2] in each.said]
