@@ -1,0 +1,56 @@
+"""The manual's commands run, its links lead somewhere, and it names every command."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from studio.checks import check_design
+from studio.cli.main import command_modules
+from studio.design import parse_design
+
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.DOTALL | re.MULTILINE)
+
+
+def test_the_tutorial_runs_as_written(tmp_path):
+    shutil.copy(DOCS / "examples" / "orders.json", tmp_path)
+    script = "\n".join(blocks("tutorial.md", "console"))
+    script = re.sub(r"(?m)^(.*?) +# exit status (\d)$", r"status=0; \1 || status=$?; test $status = \2", script)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["sh", "-exc", script], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "orders/api to orders/db, TCP 5432" in done.stdout
+    assert (tmp_path / "bicep" / "DEPLOY.md").is_file()
+
+
+def test_the_example_of_a_design_is_sound():
+    (text,) = blocks("design-format.md", "yaml")
+    assert not check_design(parse_design(text)).findings
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_every_command_and_page_is_listed():
+    listed, readme = (DOCS / "commands.md").read_text(), PAGES[0].read_text()
+    assert [name for name in command_modules() if f"`{name}`" not in listed] == []
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
