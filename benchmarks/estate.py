@@ -185,7 +185,8 @@ class _Estate:
         everywhere: list[Data] = [
             {"name": "time", "source": "10.0.0.0/8", "destination": "20.101.57.9", "protocol": "Udp", "ports": "123"},
             {"name": "monitor", "source": "10.0.0.0/8", "destination": "AzureMonitor", "protocol": "Tcp", "ports": 443},
-        ][:count]
+        ]
+        del everywhere[count:]
         hosts = [self._application_rule(index) for index in range(count // 10)]
         between = [self._network_rule(index) for index in range(count - len(hosts) - len(everywhere))]
         return {

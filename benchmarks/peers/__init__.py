@@ -17,8 +17,8 @@ def installed(requirement: str) -> Path:
     if not done.exists():
         print(f"Installing {requirement} into {environment.relative_to(ROOT)}", file=sys.stderr)
         for command in (
-            [sys.executable, "-m", "venv", "--clear", environment],
-            [programs / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", requirement],
+            [sys.executable, "-m", "venv", "--clear", str(environment)],
+            [f"{programs}/python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", requirement],
         ):
             step = subprocess.run(command, capture_output=True, text=True)
             expect(step.returncode == 0, f"could not install {requirement} (try --no-peers): {step.stderr[-1000:]}")

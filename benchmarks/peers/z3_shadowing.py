@@ -12,7 +12,7 @@ from bisect import bisect_left
 from functools import cache
 from pathlib import Path
 
-import z3
+import z3  # type: ignore[import-not-found]
 
 Ranges = tuple[tuple[int, int], ...]
 Rule = tuple[Ranges, ...]

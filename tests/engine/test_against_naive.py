@@ -225,7 +225,7 @@ def with_something_unread(design, random):
         "firewall_policies": (),
         "ip_groups": (),
         "admin_rules": ("vnets", "order"),
-        "nics": ("subnet", "ips", "asgs", "public_ip", "ip_forwarding"),
+        "nics": ("subnet", "ips", "asgs", "public_ip", "secondary_public_ips", "ip_forwarding"),
         "firewalls": ("kind", "subnet", "ip", "public_ips", "ip_forwarding"),
         "load_balancers": ("frontends", "pools", "outbound_rules"),
     }

@@ -4,6 +4,7 @@ from ipaddress import ip_network
 from random import Random
 
 from studio.design import design_from_data
+from tests.naive.rarities import add_rarities
 from tests.naive.rules import PORTS, PUBLIC, Rules
 from tests.naive.tags import NAMED_TAGS
 
@@ -70,6 +71,8 @@ class Builder:
         self._add_route_tables()
         if self.has("unknowns"):
             self._add_unknown()
+        if not deployable and features is None:
+            add_rarities(self.data, Random(f"rarities-{seed}"))
 
     def has(self, feature):
         return feature in self.features

@@ -52,11 +52,14 @@ def _is_dns(packet):
 def _always_allowed(places, subnet, direction, packet):
     if subnet.split("/")[1] in (*EMPTY_SUBNETS, "RouteServerSubnet"):
         return False
+    neighbours = places.design.vnets[vnet_of(subnet)].subnets.values()
+    is_exempt = any("Microsoft.Sql/managedInstances" in neighbour.delegations for neighbour in neighbours)
     rules = [
         (collection.order, rule.priority, f"admin_rules/{name}/rules/{rule.name}", rule)
         for name, collection in places.design.admin_rules.items()
         for rule in collection.rules
         if vnet_of(subnet) in collection.vnets
+        if not is_exempt or (collection.allow_rules_only and rule.access != "Deny")
     ]
     for _, _, path, rule in sorted(rules):
         if _applies(places, rule, subnet, direction, packet):
@@ -115,7 +118,10 @@ def inspect(places, firewall, packet):
             stated = [rules.no_snat for rules in design.rule_holders(firewall).values() if rules.no_snat is not None]
             return not inside(packet.destination, stated[-1] if stated else PRIVATE)
     for path, rule in _firewall_rules(places, firewall, "application_rules", packet):
-        if packet.protocol == "Tcp" and port_matches(packet.port, rule.ports) and names_host(rule.fqdns, packet.host):
+        if packet.protocol != "Tcp" or not port_matches(packet.port, rule.ports):
+            continue
+        is_tagged = packet.host and any(places.world.choose(("fqdn-tag", tag)) for tag in rule.fqdn_tags)
+        if is_tagged or names_host(rule.fqdns, packet.host):
             if rule.access == "Deny":
                 raise Stopped("denied", "firewall", path)
             return True

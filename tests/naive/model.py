@@ -311,8 +311,11 @@ class Connection:
     def _way_out(self, subnet, packet):
         design, places, settings = self.design, self.places, self.design.subnet(subnet)
         firewall, nic = places.firewall_at(subnet, packet.source), places.nic_at(subnet, packet.source)
+        stranded = dropped("no-outbound")
+        if settings.delegations and not settings.default_outbound_access and not firewall:
+            stranded = Stopped("unknown", "outside-design")
         if packet.destination.version == 6:
-            raise dropped("no-outbound")
+            raise stranded
         if settings.nat_gateway:
             if packet.protocol not in ("Tcp", "Udp"):
                 raise dropped("no-outbound")
@@ -322,8 +325,8 @@ class Connection:
             return f"firewalls/{firewall}", places.public_address(design.firewalls[firewall].public_ips[0])
         if self._translator(subnet, packet):
             raise dropped("no-outbound", f"firewalls/{firewall}")
-        if nic and design.nics[nic].public_ip and design.nics[nic].ips[0] == str(packet.source):
-            return f"nics/{nic}", places.public_address(design.nics[nic].public_ip)
+        if nic and (public := places.public_ips_of(nic).get(str(packet.source))):
+            return f"nics/{nic}", places.public_address(public)
         pooled = False
         for name, balancer in design.load_balancers.items():
             for rule in (*balancer.outbound_rules, *balancer.rules):
@@ -336,12 +339,16 @@ class Connection:
                     return f"load_balancers/{name}", places.public_address(public)
         if settings.default_outbound_access and not pooled:
             return "default", None
-        raise dropped("no-outbound")
+        raise stranded
 
     def _owner(self, address):
         """The section and name of what holds a public address."""
         design, public = self.design, self.places.public_address
-        owners = [("nics", name, [nic.public_ip] if nic.public_ip else []) for name, nic in design.nics.items()]
+        owners = [
+            ("nics", (name, private, held), [held])
+            for name in design.nics
+            for private, held in self.places.public_ips_of(name).items()
+        ]
         for section in ("firewalls", "nat_gateways"):
             owners += [(section, name, owner.public_ips) for name, owner in getattr(design, section).items()]
         if front := self.places.frontend_at(None, address):
@@ -350,10 +357,10 @@ class Connection:
 
     def _from_internet(self, packet):
         match self._owner(packet.destination):
-            case "nics", name:
-                nic = self.design.nics[name]
-                packet = packet._replace(destination=ip(nic.ips[0]))
-                if not screen(self.places, nic.subnet, packet.destination, "Inbound", packet):
+            case "nics", (name, private, public):
+                nic, packet = self.design.nics[name], packet._replace(destination=ip(private))
+                is_basic = public in self.design.public_ips and self.design.public_ips[public].sku == "Basic"
+                if not screen(self.places, nic.subnet, packet.destination, "Inbound", packet) and not is_basic:
                     raise Stopped("denied", "nsg")
                 return nic.subnet, packet
             case "load_balancers", front:

@@ -88,6 +88,11 @@ class Places:
     def public_address(self, name):
         return ip(self.design.public_ips[name].address if name in self.design.public_ips else name)
 
+    def public_ips_of(self, nic):
+        """The name of the public IP of each of a NIC's addresses that has one."""
+        nic = self.design.nics[nic]
+        return ({nic.ips[0]: nic.public_ip} if nic.public_ip else {}) | dict(nic.secondary_public_ips)
+
     def frontend_at(self, subnet, address):
         """The balancer and its front end. A public one has no subnet."""
         for name, balancer in self.design.load_balancers.items():

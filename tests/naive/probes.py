@@ -118,7 +118,8 @@ class Probes:
 
 def _served(design):
     """Each public address and front end, with the protocols and ports that lead on from it."""
-    served = {nic.public_ip: [] for nic in design.nics.values() if nic.public_ip}
+    places = Places(design, None, None)
+    served = {name: [] for nic in design.nics for name in places.public_ips_of(nic).values()}
     served |= {name: [] for gateway in design.nat_gateways.values() for name in gateway.public_ips}
     for key, firewall in design.firewalls.items():
         rules = [rule for holder in design.rule_holders(key).values() for rule in holder.dnat_rules]
@@ -126,5 +127,4 @@ def _served(design):
     for balancer in design.load_balancers.values():
         services = [(rule.protocol, rule.port) for rule in (*balancer.rules, *balancer.nat_rules) if rule.port]
         served |= {front.public_ip or front.ip: services for front in balancer.frontends.values()}
-    places = Places(design, None, None)
     return {places.public_address(name): services for name, services in served.items()}
