@@ -82,6 +82,7 @@ class RequirementsSerializer(serializers.Serializer[Any]):
     can_merge = serializers.BooleanField()
     can_override = serializers.BooleanField()
     offers_baseline = serializers.BooleanField(help_text="It is a first design whose errors an approver may accept.")
+    undecided = serializers.IntegerField(help_text="New findings that rest on something unknown. They stop no merge.")
     requirements = RequirementSerializer(many=True)
     approved_by = strings()
     awaited = strings("Whose approval would bring the merge nearer.")

@@ -27,6 +27,9 @@ class RuleSetVersionSerializer(Stored[RuleSetVersion]):
 
 
 class GrantSerializer(Stored[Grant]):
+    grantee = serializers.CharField(
+        source="shown_grantee", allow_null=True, help_text="Null unless you can see it, or are an admin, signed in."
+    )
     rule_set = serializers.CharField(source="rule_set.name", allow_null=True, help_text="Null for the design as a hub.")
     granted_by = PersonSerializer()
 

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from rest_framework import serializers
 
 from api.calls import Call
 from api.inputs import Flag, Input, text
@@ -33,6 +34,9 @@ class Merge(Seen):
 
 
 class Approval(Merge):
+    check = serializers.UUIDField(
+        required=False, help_text="The id of the `check` that you read. If the change has another, the answer is 412."
+    )
     body = text()
 
 

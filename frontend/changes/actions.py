@@ -109,7 +109,8 @@ def verdict(request: HttpRequest, scope: Scope) -> HttpResponse:
         } | form.cleaned_data
         with errors_on(form):
             if request.POST.get("verdict") == "approve":
-                approvals.approve_change(**given, accept_baseline="baseline" in request.POST)
+                check, accepts = request.POST.get("check"), "baseline" in request.POST
+                approvals.approve_change(**given, check=check, accept_baseline=accepts)
             else:
                 approvals.request_changes(**given)
             return redirect(scope.root)

@@ -1,7 +1,6 @@
 """Who belongs to a project. People join by invitation."""
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from studio.accounts.errors import ConflictError
 from studio.accounts.models import User
@@ -9,6 +8,7 @@ from studio.accounts.validation import clean_choice
 from studio.projects import audit
 from studio.projects.access import Action, Actor, acting, find, may
 from studio.projects.models import Membership, Project, Role
+from studio.projects.tokens import revoke_all
 
 
 def list_members(*, actor: Actor, project: Project) -> QuerySet[Membership]:
@@ -39,7 +39,7 @@ def remove_member(*, actor: Actor, project: Project, user_id: int) -> None:
         member = find(project.memberships.select_related("user"), "member", user_id=user_id)
         _keep_an_admin(project, member.user)
         member.delete()
-        project.tokens.filter(owner=member.user, revoked_at=None).update(revoked_at=timezone.now())
+        revoke_all(actor, project.tokens.filter(owner=member.user))
         target = f"members/{member.user.email}"
         audit.record("member.removed", actor=actor, project=project, target=target, role=member.role)
 

@@ -7,7 +7,8 @@ from studio.accounts.errors import ConflictError
 from studio.accounts.models import User
 from studio.accounts.validation import clean_email, clean_password
 from studio.projects import audit
-from studio.projects.access import Actor, find, may_operate
+from studio.projects.access import Actor, find, lock_project, may_operate
+from studio.projects.tokens import revoke_all
 
 
 def list_users(*, actor: Actor) -> QuerySet[User]:
@@ -21,6 +22,10 @@ def update_user(*, actor: Actor, user_id: int, is_active: bool | None = None, is
     user = find(list_users(actor=actor).select_for_update(no_key=True), "account", pk=user_id)
     if user == actor.user and False in (is_active, is_operator):
         raise ConflictError("Ask another operator to do that to your own account.")
+    if is_active is False:  # Or they would wake with the account.
+        for project_id in sorted(set(user.tokens.filter(revoked_at=None).values_list("project", flat=True))):
+            lock_project(project_id)
+        revoke_all(actor, user.tokens.all())
     user.is_active = user.is_active if is_active is None else is_active
     user.is_operator = user.is_operator if is_operator is None else is_operator
     user.save(update_fields=["is_active", "is_operator"])

@@ -6,13 +6,13 @@ To pin one, or to move a pin, call `studio.reviews.pins`: that is an edit of a c
 import re
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, F, Q, QuerySet, When
 
 from studio.accounts.errors import ConflictError, NotFoundError
 from studio.accounts.validation import clean_text
 from studio.design import InputError
 from studio.projects import audit
-from studio.projects.access import Action, Actor, acting, find, may
+from studio.projects.access import Action, Actor, acting, find, may, visible_projects
 from studio.projects.models import Grant, Pin, Project, RuleSet, RuleSetVersion
 from studio.projects.pinning import shareable_rule_set
 from studio.projects.revisions import design_of
@@ -80,22 +80,24 @@ def create_grant(*, actor: Actor, project: Project, grantee: str, rule_set: str 
             grantee=grantee, rule_set=lent, defaults={"granted_by": actor.user}
         )
         if created:
-            _record("grant.created", actor, grant)
-        return grant
+            _record("grant.created", "offer.received", actor, grant)
+        return list_grants(actor=actor, project=project).get(pk=grant.pk)
 
 
 def revoke_grant(*, actor: Actor, project: Project, grant_id: int) -> None:
     """The other project keeps its merged design, and cannot save or merge another that has the pin."""
     with acting(actor, Action.ADMINISTER, project):
         grant = find(project.grants.all(), "grant", pk=grant_id)
-        _record("grant.revoked", actor, grant)
+        _record("grant.revoked", "offer.withdrawn", actor, grant)
         grant.delete()
 
 
 def list_grants(*, actor: Actor, project: Project) -> QuerySet[Grant]:
-    """Those that the project has made."""
+    """Those that the project has made. Show `shown_grantee`: it is None for a project that the reader may not know."""
     may(actor, Action.VIEW, project).require()
-    return project.grants.select_related("rule_set", "granted_by")
+    known = Case(When(grantee__in=visible_projects(actor).values("slug"), then="grantee"))
+    shown = F("grantee") if may(actor, Action.ADMINISTER, project) else known  # Admins are given the slugs to grant.
+    return project.grants.select_related("rule_set", "granted_by").annotate(shown_grantee=shown)
 
 
 def list_offers(*, actor: Actor, project: Project) -> QuerySet[Grant]:
@@ -126,6 +128,9 @@ def pins_of(project: Project, rule_set: RuleSet | None) -> QuerySet[Pin]:
     return Pin.objects.filter(which, source=project).select_related("project__head_revision", "version")
 
 
-def _record(action: str, actor: Actor, grant: Grant) -> None:
-    details = {"grantee": grant.grantee, "rule_set": grant.rule_set and grant.rule_set.name}
-    audit.record(action, actor=actor, project=grant.project, target=f"grants/{grant.pk}", **details)
+def _record(lent: str, borrowed: str, actor: Actor, grant: Grant) -> None:
+    """Every member reads a chain, so the lender's does not name the grantee. The grantee's has the same target."""
+    events = [(grant.project, lent), *((each, borrowed) for each in Project.objects.filter(slug=grant.grantee))]
+    details = {"lender": grant.project.slug, "rule_set": grant.rule_set and grant.rule_set.name}
+    for project, action in sorted(events, key=lambda event: event[0].pk):  # One order, so that two cannot deadlock.
+        audit.record(action, actor=actor, project=project, target=f"grants/{grant.pk}", **details)

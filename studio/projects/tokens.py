@@ -49,11 +49,17 @@ def list_tokens(*, actor: Actor, project: Project) -> QuerySet[Token]:
 def revoke_token(*, actor: Actor, project: Project, token_id: UUID | str) -> Token:
     with acting(actor, Action.MAKE_TOKENS, project):
         token = find(list_tokens(actor=actor, project=project), "token", pk=token_id)
-        if token.revoked_at is None:
-            token.revoked_at = timezone.now()
-            token.save(update_fields=["revoked_at"])
-            audit.record("token.revoked", actor=actor, project=project, target=f"tokens/{token.pk}", name=token.name)
+        revoke_all(actor, project.tokens.filter(pk=token.pk))
+        token.refresh_from_db(fields=["revoked_at"])
         return token
+
+
+def revoke_all(actor: Actor, tokens: QuerySet[Token]) -> None:
+    """For services, which have checked permission. They hold the lock of each token's project."""
+    for token in tokens.filter(revoked_at=None).select_related("project").order_by("project_id"):
+        token.revoked_at = timezone.now()
+        token.save(update_fields=["revoked_at"])
+        audit.record("token.revoked", actor=actor, project=token.project, target=f"tokens/{token.pk}", name=token.name)
 
 
 def authenticate_token(secret: str) -> Actor | None:

@@ -1,5 +1,7 @@
 """Verdicts on a change. Each names the `revision` that its reviewer saw, by hash; any other head is StaleError."""
 
+from uuid import UUID
+
 from django.db.models import QuerySet
 
 from studio.accounts.errors import ConflictError, StaleError
@@ -29,11 +31,22 @@ def may_approve(actor: Actor, change: Change) -> Answer:
 
 
 def approve_change(
-    *, actor: Actor, change: Change, revision: str, body: str = "", accept_baseline: bool = False
+    *,
+    actor: Actor,
+    change: Change,
+    revision: str,
+    check: UUID | str | None = None,
+    body: str = "",
+    accept_baseline: bool = False,
 ) -> Review:
-    """`accept_baseline` is for a project's first design: its findings stay visible, and do not stop the merge."""
+    """`check` is the run whose result the reviewer read: a merge or new tag data can give one revision another effect.
+
+    `accept_baseline` is for a project's first design: its findings stay visible, and do not stop the merge.
+    """
     with changing(actor, Action.APPROVE, change) as change:
         require_seen(change, revision)
+        if check and str(check) != str(change.check_run_id):
+            raise StaleError("This change has been checked again since you saw its effect. Read it again.")
         may_approve(actor, change).require()
         if accept_baseline and change.project.merges:
             raise ConflictError("Only a project's first design can be accepted as its baseline.")

@@ -19,7 +19,7 @@ from studio.projects.access import Action, Actor, acting, find, may, visible_pro
 from studio.projects.models import Project
 from studio.reviews import heads
 from studio.reviews.merge_box import merge_box, settle_state
-from studio.reviews.models import Change, Save
+from studio.reviews.models import Change, Review, Save
 from studio.reviews.notifications import announce, record
 
 
@@ -117,7 +117,9 @@ def check_change(*, actor: Actor, change: Change) -> Change:
 def close_change(*, actor: Actor, change: Change) -> Change:
     with changing(actor, Action.EDIT, change) as change:
         was_submitted, change.state = change.is_submitted, Change.State.CLOSED
-        heads.void_reviews(change, "The change was closed.")
+        # A request for changes stands, or closing and reopening would be a way round it.
+        approvals = change.reviews.filter(verdict=Review.Verdict.APPROVE)
+        heads.void_reviews(actor, change, approvals, "The change was closed.")
         change.touch()
         record("change.closed", actor, change)
         if was_submitted:

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from studio.design import Design, ResourceChange, resource_at, resources, subnet_path, to_data
+from studio.design.addresses import Address
 from studio.design.expand import expand_addresses
 
 _ATTACHMENTS = {"nsg": "nsgs", "route_table": "route_tables", "nat_gateway": "nat_gateways"}
+_RESOURCE_KINDS = ("vnet", "subnet", "nic", "endpoint", "site")
 _NAMES_ADDRESSES = ("groups", "ip_groups", "vnets", "nics", "private_endpoints", "sites")
 
 
@@ -14,7 +16,8 @@ def touched_paths(old: Design, new: Design, changes: Sequence[ResourceChange]) -
     """What was edited, and what that edits in turn, so that a policy's guard has no way around it.
 
     A rule is touched by a group or ASG that it names, an NSG by its rule sets, a firewall by its policies, and a
-    subnet or NIC by what is attached to it. What is attached or detached is touched too.
+    subnet or NIC by what is attached to it. What is attached or detached is touched too, as are a waiver's resource
+    and a profile's workloads.
     """
     touched = dict.fromkeys(change.resource for change in changes)
     if any(path.split("/")[0] in _NAMES_ADDRESSES for path in touched):
@@ -54,9 +57,33 @@ def weakened_promises(old: Design, new: Design, changes: Iterable[ResourceChange
             text = "Changes the limits that the design is checked against"
         else:
             continue
-        sides = {"before": _plain(before), "after": _plain(after)}
-        found.append({"resource": change.resource, "change": change.change, "text": text, **sides})
-    return found
+        found.append(promise(change.resource, change.change, text, before, after))
+    return found + list(_narrowed_intents(old, new))
+
+
+def promise(resource: str, change: str, text: str, before: Any, after: Any) -> dict[str, Any]:
+    return {"resource": resource, "change": change, "text": text, "before": _plain(before), "after": _plain(after)}
+
+
+def _narrowed_intents(old: Design, new: Design) -> Iterator[dict[str, Any]]:
+    """An intent that is left as it was asks less when a group that it names loses addresses."""
+    if (old.groups, old.ip_groups) == (new.groups, new.ip_groups):
+        return
+    earlier = {intent.name: intent for intent in old.intents}
+    for intent in new.intents:
+        sides = (intent.source, intent.destination) if earlier.get(intent.name) == intent else ()
+        if lost := [str(address) for side in sides for address in _lost(old, new, side)]:
+            text = f"The intent {intent.name} no longer covers {lost[0]}{' and more' if lost[1:] else ''}"
+            yield promise(f"intents/{intent.name}", "changed", text, intent, intent)
+
+
+def _lost(old: Design, new: Design, addresses: Sequence[str]) -> Iterator[Address]:
+    # What names a resource follows it, wherever it moves.
+    before, after = (expand_addresses(design, addresses, keep=_RESOURCE_KINDS) for design in (old, new))
+    kept = set(after)
+    for address in before:
+        if address not in kept and not any(address.span and a.span and a.span.contains(address.span) for a in after):
+            yield address
 
 
 def _plain(value: Any) -> Any:
@@ -104,6 +131,10 @@ def _includers(design: Design, touched: Iterable[str]) -> Iterator[str]:
             for name in design.firewalls:
                 if f"{section}/{key}" in design.rule_holders(name):
                     yield f"firewalls/{name}{slash}{child}"
+        elif section == "waivers":
+            yield from (waiver.resource.strip("/") for waiver in design.waivers if waiver.key == key)
+        elif section == "profiles":
+            yield from (f"workloads/{name}" for name, each in design.workloads.items() if each.profile == key)
         elif section == "admin_rules" and key in design.admin_rules:
             yield from (f"vnets/{name}" for name in design.admin_rules[key].vnets)
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from django.db.models import QuerySet
+
 from studio.design import Design
 from studio.design.merge import Side, merge_designs
 from studio.projects.access import Actor
@@ -23,6 +25,7 @@ def save_edit(actor: Actor, change: Change, design: Design, kind: Save.Kind = Sa
     checked_pins(change.project, design)
     revision = store_revision(change.project, design, parent=change.head, author=actor.user)
     if revision != change.head:
+        _credit_writers(change, revision)
         _count_as_edit(actor, change)
         _move(actor, change, revision, kind)
         record("change.edited", actor, change, revision=revision.hash, kind=kind)
@@ -72,20 +75,31 @@ def void_outdated_approvals(change: Change) -> None:
     """An approval outlives a rebase, or new tag data, only while the change does what its reviewer was shown."""
     if check := current_check(change):
         standing = change.reviews.filter(verdict=Review.Verdict.APPROVE, void_reason="")
-        outdated = list(standing.exclude(effect=check.summary["effect"]).values_list("pk", flat=True))
-        if outdated:
-            standing.filter(pk__in=outdated).update(void_reason="The change's effect is no longer the one approved.")
-            record("change.approvals_voided", None, change, reviews=outdated)
+        outdated = standing.exclude(effect=check.summary["effect"])
+        if void_reviews(None, change, outdated, "The change's effect is no longer the one approved."):
             _ask_again(None, change, f"The effect of {change} has changed, so it needs a new review")
 
 
-def void_reviews(change: Change, reason: str) -> int:
-    return change.reviews.filter(void_reason="").update(void_reason=reason)
+def void_reviews(actor: Actor | None, change: Change, reviews: QuerySet[Review], why: str) -> bool:
+    """Whether any of them was still standing."""
+    if standing := dict(reviews.filter(void_reason="").values_list("pk", "reviewer__email")):
+        change.reviews.filter(pk__in=standing).update(void_reason=why)
+        record("change.approvals_voided", actor, change, reviewers=list(standing.values()), why=why)
+    return bool(standing)
+
+
+def _credit_writers(change: Change, revision: Revision) -> None:
+    """Work that is taken over from another change, and was never merged, is still the work of that one's editors."""
+    origin = Save.objects.filter(after=revision).exclude(change=change).select_related("change").last()
+    is_own = change.saves.filter(after=revision).exists()
+    was_head = revision.parent_id is None or Change.objects.filter(head=revision, state=Change.State.MERGED).exists()
+    if origin and not is_own and not was_head:
+        change.editors.add(*origin.change.editors.all())
 
 
 def _count_as_edit(actor: Actor, change: Change) -> None:
     change.editors.add(actor.user)
-    if void_reviews(change, "The change was edited afterwards."):
+    if void_reviews(actor, change, change.reviews.all(), "The change was edited afterwards."):
         _ask_again(actor, change, f"{actor.user} edited {change}, so it needs a new review")
 
 

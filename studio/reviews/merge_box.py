@@ -32,6 +32,11 @@ class MergeBox:
     approvals: tuple[Review, ...]  # Those that count.
     awaited: tuple[User, ...]  # Whose approval would bring the merge nearer.
     offers_baseline: bool  # It is the project's first design, and has errors that may be accepted as its baseline.
+    undecided: int = 0  # New findings that rest on something unknown. They stop no merge, and are no pass.
+
+    @property
+    def doubts(self) -> str:
+        return doubts(self.undecided)
 
     @property
     def missing(self) -> list[Requirement]:
@@ -54,6 +59,7 @@ class MergeBox:
             "can_merge": self.can_merge,
             "can_override": self.can_override,
             "offers_baseline": self.offers_baseline,
+            "undecided": self.undecided,
             "requirements": [dict(vars(requirement)) for requirement in self.requirements],
             "approved_by": [review.reviewer.email for review in self.approvals],
             "awaited": [user.email for user in self.awaited],
@@ -90,7 +96,13 @@ def merge_box(change: Change, *, baseline_accepted: bool = False) -> MergeBox:
         Requirement("threads", not unresolved, threads),
     )
     offers_baseline = is_first and check is not None and check.summary["blocking"] > check.summary["refused"]
-    return MergeBox(requirements, tuple(approvals), tuple(awaited), offers_baseline)
+    undecided = check.summary["undecided"] if check else 0
+    return MergeBox(requirements, tuple(approvals), tuple(awaited), offers_baseline, undecided)
+
+
+def doubts(undecided: int) -> str:
+    said = f"{counted(undecided, 'new finding')} could not be decided, so not everything is proved."
+    return said if undecided else ""
 
 
 def current_check(change: Change) -> Run | None:

@@ -36,7 +36,8 @@ def merge_change(*, actor: Actor, change: Change, revision: str, accept_baseline
         box = merge_box(change, baseline_accepted=accept_baseline)
         if not box.can_merge:
             raise ConflictError(f"It cannot be merged yet. {' '.join(need.text for need in box.missing)}")
-        accepters = [review.reviewer.email for review in box.approvals if review.accepts_baseline]
+        is_first = not change.project.merges  # An approval may have outlived another change's being the first.
+        accepters = [review.reviewer.email for review in box.approvals if review.accepts_baseline and is_first]
         if accept_baseline and box.offers_baseline:
             accepters.append(actor.user.email)
         _merge(actor, change, _approval_record(actor, change, box) | {"baseline_accepted_by": accepters})
@@ -74,7 +75,7 @@ def _approval_record(actor: Actor, change: Change, box: MergeBox) -> dict[str, A
             for review in box.approvals
         ],
         "policy": change.policy.as_json(),
-        "check": check and {"run": str(check.pk), "findings": check.summary["health"]},
+        "check": check and {"run": str(check.pk), "findings": check.summary["health"], "undecided": box.undecided},
         "baseline_accepted_by": [],
         "override": None,
         "merged_by": actor.user.email,

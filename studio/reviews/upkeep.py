@@ -9,7 +9,7 @@ from studio.projects.models import Membership, Role, Run
 from studio.reviews import heads
 from studio.reviews.merge_box import is_outdated, merge_box, settle_state
 from studio.reviews.models import Change, Review
-from studio.reviews.notifications import announce, record
+from studio.reviews.notifications import announce
 
 
 def projects_to_catch_up() -> set[int]:
@@ -22,9 +22,8 @@ def catch_up(project_id: int) -> None:
         with transaction.atomic():  # One each, so that people's saves get their turn at the lock.
             change = lock_project(project_id).changes.get(pk=change_id)
             if change.is_submitted:
-                if orphaned := list(_orphaned_reviews().filter(change=change).values_list("pk", flat=True)):
-                    change.reviews.filter(pk__in=orphaned).update(void_reason="Its reviewer is no longer an approver.")
-                    record("change.approvals_voided", None, change, reviews=orphaned)
+                orphaned = _orphaned_reviews().filter(change=change)
+                heads.void_reviews(None, change, orphaned, "Its reviewer is no longer an approver.")
                 heads.rebase(None, change)
                 if change.check_run and is_outdated(change, change.check_run):
                     heads.queue_check(change)
@@ -36,9 +35,14 @@ def check_ended(run: Run) -> None:
     for change in run.project.changes.filter(check_run=run, state__in=Change.SUBMITTED):
         heads.void_outdated_approvals(change)
         settle_state(change)
-        faults = [need.text for need in merge_box(change).missing if need.name in ("check", "errors")]
-        text = f"The check of {change} stops its merge. {' '.join(faults)}" if faults else f"{change} passed its check"
-        announce("change.checked", text, actor=None, change=change, to=change.editors.all() if faults else ())
+        box, told = merge_box(change), change.editors.all()
+        if faults := [need.text for need in box.missing if need.name in ("check", "errors")]:
+            text = f"The check of {change} stops its merge. {' '.join(faults)}"
+        elif box.undecided:
+            text = f"The check of {change} has finished. {box.doubts}"
+        else:
+            text, told = f"{change} passed its check", told.none()
+        announce("change.checked", text, actor=None, change=change, to=told)
 
 
 def _lagging() -> QuerySet[Change]:

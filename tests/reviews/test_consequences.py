@@ -24,10 +24,13 @@ nsgs:
   box: {}
 firewall_policies: {root: {}, leaf: {parent: root}}
 firewalls: {fw: {subnet: dev/AzureFirewallSubnet, ip: 10.2.1.4, policy: leaf}}
-intents: [{name: shut, from: Internet, to: "vnet:prod", expect: deny}]
+intents:
+  - {name: shut, from: Internet, to: "vnet:prod", expect: deny}
+  - {name: apart, from: "group:admins", to: "vnet:dev", expect: deny}
 """)
 OPEN = {"priority": 300, "direction": "Inbound", "access": "Allow"}
 NIC = {"subnet": "dev/box", "ips": "10.2.0.4"}
+WAIVER = {"check": "intent-violated", "reason": "Known", "expires": "2999-01-01"}
 
 GUARDS = {
     "directly": ("nsgs/db", {"nsgs/db/rules/X": OPEN}, True),
@@ -43,6 +46,8 @@ GUARDS = {
         {"firewall_policies/root/network_rules/any": {"source": "Any", "destination": "Any"}},
         True,
     ),
+    "by waiving its findings": ("intents/shut", {"waivers": [WAIVER | {"resource": "intents"}]}, True),
+    "a waiver elsewhere": ("intents/shut", {"waivers": [WAIVER | {"resource": "nsgs/box"}]}, False),
     "another NSG": ("nsgs/db", {"nsgs/box/rules/X": OPEN}, False),
     "another VNet's NSG": ("vnets/prod", {"nsgs/box/rules/X": OPEN}, False),
     "an unused group": ("nsgs/db", {"groups/unused": ["10.0.0.0/8"]}, False),
@@ -63,6 +68,8 @@ def test_a_guard_has_no_way_around_it(guard, edits, is_touched):
         ({"intents/shut": None}, ["Removes the intent shut"]),
         ({"intents/shut/ports": 1}, ["Changes ports of the intent shut"]),
         ({"settings": {"limits": {"rules_per_nsg": 9999}}}, ["Changes the limits that the design is checked against"]),
+        ({"groups/inner": ["192.168.0.1"]}, ["The intent apart no longer covers 192.168.0.0/28"]),
+        ({"groups/inner": ["192.168.0.0/24"]}, []),
         ({"intents/shut/description": "Why"}, []),
         ({"intents/more": {"from": "Internet", "to": "vnet:dev", "expect": "deny"}}, []),
     ],

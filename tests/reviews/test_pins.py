@@ -11,6 +11,7 @@ from studio.reviews.changes import submit_change
 from studio.reviews.edits import edit_change
 from studio.reviews.merge_box import merge_box
 from studio.reviews.merges import merge_change
+from tests.api.clients import Api
 from tests.cast import allow, make_cast, run_queued_work
 
 HUB = parse_design("""
@@ -157,3 +158,20 @@ def test_a_rule_set_that_names_an_asg_cannot_be_published(cast):
     cast.merge(edited(HUB, {"asgs/a": {}, "rule_sets/base/rules/Dns/source": "asg:a"}))
     with pytest.raises(InputError, match="ASG"):
         sharing.publish_rule_set(actor=cast.approver, project=cast.project, name="base")
+
+
+def test_a_hubs_readers_do_not_learn_of_its_spokes_from_grants_or_the_audit_trail(shop, hub):
+    sharing.revoke_grant(actor=hub.admin, project=hub.project, grant_id=hub.project.grants.get(rule_set=None).pk)
+
+    def told(actor):
+        api = Api(hub, actor)
+        pages = [api.client.get(f"/projects/{hub.slug}/{page}") for page in ("settings/sharing/", "audit/")]
+        answers = [*pages, *map(api.get, ("grants/", "audit/", "audit/csv/"))]
+        assert {answer.status_code for answer in answers} == {200}
+        return [shop.slug in answer.getvalue().decode() for answer in answers]
+
+    assert not any(told(hub.approver))
+    hub.project.memberships.create(user=shop.viewer.user, role="viewer")
+    assert told(hub.admin) == told(shop.viewer) == [True, False, True, False, False]
+    lent = [(e["action"], e["details"]["lender"]) for e in Api(shop, shop.viewer).rows("audit/", action="offer.")]
+    assert lent == [("offer.withdrawn", hub.slug), ("offer.received", hub.slug), ("offer.received", hub.slug)]

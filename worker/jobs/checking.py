@@ -4,13 +4,14 @@ from collections import Counter
 from typing import Any
 
 from studio import engine
-from studio.checks import Report, Severity, check_design
+from studio.checks import Finding, Report, Severity, check_design
 from studio.design import Design, InputError, compare_designs, edited, resource_at, revision_hash, to_data
 from studio.design.dump import canonical_json
 from studio.design.fields import Model
+from studio.design.goals import Waiver
 from studio.projects.parts import digest_of
 from studio.projects.pinning import hub_edits, rule_set_edits
-from studio.reviews.consequences import touched_paths, weakened_promises
+from studio.reviews.consequences import promise, touched_paths, weakened_promises
 from worker.jobs.job import Job, forget_networks, is_complete
 from worker.orders import Outcome
 
@@ -53,13 +54,17 @@ def _judge(job: Job, old: Design, new: Design) -> Outcome:
     job.progress(85, "Proving the intents")
     intents = _intents(job, old, new)
     changes = compare_designs(old, new)
-    promises = weakened_promises(old, new, changes)
+    waived_before = {finding.fingerprint for finding in before.findings if finding.waived}
+    hidden = [finding for finding in report.findings if finding.waived and finding.fingerprint not in waived_before]
+    promises = weakened_promises(old, new, changes) + _stretched_waivers(old, hidden)
     news = [finding for finding in report.findings if finding.new and not finding.waived]
     cured = [finding.as_json() for finding in before.findings if finding.fingerprint in report.cured]
     effect = {
         "flows": {kind: sorted(map(canonical_json, flows[kind])) for kind in FLOW_CHANGES},
         "edits": sorted(canonical_json([c.as_json(), _added(new, c.resource, c.change)]) for c in changes),
         "findings": sorted(finding.fingerprint for finding in news),
+        "waived": sorted(finding.fingerprint for finding in hidden),
+        "promises": sorted(each["text"] for each in promises),
         "touched": sorted(touched := touched_paths(old, new, changes)),
     }
     summary = {
@@ -73,6 +78,7 @@ def _judge(job: Job, old: Design, new: Design) -> Outcome:
         "blocking": len(report.blocking),
         "refused": sum(finding.refused_by_azure for finding in report.blocking),
         "new_findings": len(news),
+        "undecided": sum(finding.undecided for finding in news),
         "cured_findings": len(cured),
         "promises": len(promises),
         "health": _health(report),
@@ -89,6 +95,20 @@ def _earlier_report(job: Job, design: Design) -> Report:
         return job.report(design)
     except InputError:
         return Report(())
+
+
+def _stretched_waivers(old: Design, hidden: list[Finding]) -> list[dict[str, Any]]:
+    """A waiver that the change leaves alone is in no list of edits, and yet may hide what the change brings."""
+    places: dict[Waiver, dict[str, None]] = {}
+    for finding in hidden:
+        if finding.waiver and finding.waiver in old.waivers:
+            places.setdefault(finding.waiver, {})[finding.resource] = None
+    promises = []
+    for waiver, (first, *rest) in places.items():
+        where = f"{first} and {len(rest):,} more" if rest else first
+        text = f"An earlier waiver of {waiver.check} now also covers {where}: {waiver.reason}"
+        promises.append(promise(f"waivers/{waiver.key}", "changed", text, waiver, waiver))
+    return promises
 
 
 def _intents(job: Job, old: Design, new: Design) -> list[dict[str, Any]]:
