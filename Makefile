@@ -42,6 +42,7 @@ $(BIN)/python:
 	@echo "Installing into .venv. The first time takes about a minute."
 	@$(PIP) --require-hashes -r requirements.txt -r requirements-build.txt
 	@$(PIP) --no-deps --no-build-isolation --editable .
+	@$(BIN)/python -m compileall -q studio api worker frontend
 	@touch $@
 
 .venv/dev.stamp: requirements-dev.txt .venv/runtime.stamp

@@ -1,6 +1,7 @@
 """The `vnet-studio` command."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -38,6 +39,9 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else list(argv)
+    if argv is None:
+        # Most of what a command builds lives to its end, and looking for cycles in it took a fifth of the time.
+        gc.set_threshold(100_000)
     parser = build_parser(arguments[0] if arguments else None)
     args = parser.parse_args(arguments)
     if "run" in args:

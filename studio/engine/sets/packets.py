@@ -1,6 +1,7 @@
 """Sets of packets, as binary decision diagrams. Only this package knows that."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from enum import Enum
 from functools import cache, lru_cache
@@ -229,8 +230,27 @@ class Space:
         )
 
     def _any_of(self, level: int, width: int, intervals: Sequence[Interval]) -> BCDDFunction:
-        nodes = (PacketSet(self._between(level, width, first, last)) for first, last in intervals)
-        return self.union(nodes).node
+        """By halving, which makes no node that the result lacks. The intervals are sorted and apart."""
+        firsts, lasts = [first for first, _ in intervals], [last for _, last in intervals]
+        end, nothing, var = level + width, self.nothing.node, self._manager.var
+
+        def within(low: int, bits: int, start: int, stop: int) -> BCDDFunction:
+            if start == stop:
+                return nothing
+            first, last = max(firsts[start], low), min(lasts[stop - 1], low + (1 << bits) - 1)
+            if stop - start == 1:
+                return self._between(end - bits, bits, first - low, last - low)
+            rest = max((first ^ last).bit_length(), bits - 8)
+            if rest < bits:
+                shared = self._bits(end - bits, bits - rest, first - low >> rest)
+                return shared & within(first >> rest << rest, rest, start, stop)
+            middle = low + (1 << bits - 1)
+            return var(end - bits).ite(
+                within(middle, bits - 1, bisect_left(lasts, middle, start, stop), stop),
+                within(low, bits - 1, start, bisect_left(firsts, middle, start, stop)),
+            )
+
+        return within(0, width, 0, len(intervals))
 
 
 @cache
