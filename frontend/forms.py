@@ -41,6 +41,10 @@ class FilesField(forms.FileField):
         return [file for each in data or [None] if (file := clean_one(each, initial))]
 
 
+class UploadForm(Form):
+    files = FilesField()  # type: ignore[assignment]  # Django moves fields out of the class, so nothing is hidden.
+
+
 def uploaded(files: Sequence[UploadedFile]) -> Files:
     refuse_oversized(sum(file.size or 0 for file in files), "The upload")
     return [(file.name or "", file.read()) for file in files]

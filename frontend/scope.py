@@ -34,6 +34,11 @@ class ScopeConverter:
     to_url = to_python
 
 
+def page_under(root: str, path: str, page: str = "resources") -> str:
+    """Quicker than `reverse`, which matters on a page with thousands of links."""
+    return f"{root}{page}/{quote(path)}/"
+
+
 class Who(TypedDict):
     actor: Actor
     project: Project
@@ -100,7 +105,7 @@ class Scope:
         return f"{self.home}{self.at}/"
 
     def href(self, path: str, page: str = "resources") -> str:
-        return f"{self.root}{page}/{quote(path)}/"
+        return page_under(self.root, path, page)
 
     def holds(self, path: str) -> bool:
         return find(self.design, path) is not None

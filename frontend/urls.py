@@ -1,6 +1,6 @@
 """Every page's address. `at` says which design a page shows: see `frontend.scope`."""
 
-from django.urls import include, path, register_converter
+from django.urls import URLPattern, URLResolver, include, path, register_converter
 
 from frontend import runs
 from frontend.addresses import views as addresses
@@ -82,7 +82,7 @@ project_settings = [
     path("webhooks/", settings.webhook_list, name="webhooks"),
     path("webhooks/<int:webhook_id>/delete/", settings.delete_webhook, name="webhook-delete"),
 ]
-project = [
+project: list[URLPattern | URLResolver] = [
     path("", start.overview, name="project"),
     path("import/", start.import_files, name="import"),
     path("changes/", review.change_list, name="changes"),

@@ -18,14 +18,14 @@ from benchmarks.estate import SPOKES
 from benchmarks.measure import LONGEST_RUN, Bench, Figure, Run, expect
 
 ROUNDS = 10
-NSG = "nsgs/nsg-spoke-000-app"
+NSG = "nsgs/nsg-spoke-000-data"
 PAGES = (
     *("/", "/addresses/?q=10.0.0.0/8", "./", "changes/", "changes/1/", "changes/2/", "history/", "audit/"),
     *("changes/2/topology/", f"changes/2/resources/{NSG}/", "merged/topology/", "merged/subnets/"),
     *("merged/subnets/?q=10.20.1.4&sort=nsg", "merged/resources/vnets/", "merged/resources/vnets/hub/"),
     *("merged/resources/nsgs/", f"merged/resources/{NSG}/", f"merged/edit/{NSG}/rules/Allow-Caller/"),
     *("merged/resources/vnets/spoke-000/subnets/app/", "merged/resources/firewalls/", "merged/addresses/"),
-    *("merged/findings/", "merged/matrix/", "merged/report/", "merged/trace/?q=spoke-000/web+to+spoke-000/app+443"),
+    *("merged/findings/", "merged/matrix/", "merged/report/", "merged/trace/?q=spoke-000/web+to+spoke-000/app+8080"),
 )
 _WAITING = re.compile(r'hx-get="([^"]*/runs/[^"]*)" hx-trigger="load delay:([0-9]+)ms"')
 

@@ -102,7 +102,7 @@ def _written(value: Any) -> str:
 def verdict(request: HttpRequest, scope: Scope) -> HttpResponse:
     form = VerdictForm(request.POST, prefix="verdict")
     if form.is_valid():
-        given = {
+        given: dict[str, Any] = {
             "actor": scope.actor,
             "change": change_of(scope),
             "revision": request.POST.get("revision", ""),

@@ -43,7 +43,7 @@ class SpokeForm(Form):
         help_text="If left empty, the VNet with the firewall.",
         widget=forms.TextInput({"data-suggest": "vnets"}),
     )
-    prefix = forms.CharField(required=False, label="Address space", help_text="If left empty, the next free range.")
+    space = forms.CharField(required=False, label="Address space", help_text="If left empty, the next free range.")
     subnets = ListField(required=False, initial="default/24", help_text="For plain subnets: each one's name and size.")
 
     def __init__(self, request: HttpRequest) -> None:
@@ -55,7 +55,7 @@ class SpokeForm(Form):
 
     def proposal(self, design: Design) -> planning.Proposal:
         data = self.cleaned_data
-        where = {"hub": data["hub"] or None, "prefix": data["prefix"] or None}
+        where = {"hub": data["hub"] or None, "prefix": data["space"] or None}
         if data["holds"]:
             return planning.add_cluster_spoke(design, data["holds"], name=data["name"], **where)
         sized = [re.fullmatch(r"([^/]+?)\s*/([0-9]{1,2})", text) for text in data["subnets"]]

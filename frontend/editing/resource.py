@@ -84,7 +84,7 @@ class Editor:
                 raise InputError.of(cause, place="key" if "key" in self.form.fields else "name")
             if issubclass(model_of(self.shape), PrioritisedRule) and "priority" not in data:
                 data["priority"] = Ladder(self.scope.design, self.collection, data["direction"]).next_priority()
-            edits = {path: next(iter(data.values()), []) if self.shape in BARE else data}
+            edits: dict[str, Any] = {path: next(iter(data.values()), []) if self.shape in BARE else data}
             if self.form.cleaned_data.get("both"):
                 edits = self._other_half(key, data) | edits
             title = f"Add the {self.kind.singular} {short_name(path)}" if self.is_new else self.title

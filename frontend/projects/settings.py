@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from frontend.access import BUTTON, FORM, errors_on, posted, project_page, reported
-from frontend.forms import FilesField, Form, lines, uploaded
+from frontend.forms import FilesField, Form, UploadForm, lines, uploaded
 from frontend.markup import with_code
 from frontend.resources.forms import ListField
 from frontend.scope import Scope
@@ -46,7 +46,7 @@ class ApprovalRuleForm(Form):
     internet = forms.BooleanField(required=False, label="Or when it opens a flow to or from the Internet")
 
 
-class TagsForm(Form):
+class TagsForm(UploadForm):
     files = FilesField(label="Microsoft's list", help_text="As downloaded, or as the API returns it; gzipped or not.")
 
 

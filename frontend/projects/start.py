@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from frontend.access import FORM, errors_on, posted, project_page, site_page
-from frontend.forms import FilesField, Form, lines, uploaded
+from frontend.forms import FilesField, UploadForm, lines, uploaded
 from frontend.resources.forms import ListField
 from frontend.results import result_of
 from frontend.scope import Scope
@@ -28,7 +28,7 @@ READABLE = (
 MOST_LISTED = 6
 
 
-class ProjectForm(Form):
+class ProjectForm(UploadForm):
     name = forms.CharField(widget=forms.TextInput({"autofocus": True}))
     description = forms.CharField(required=False, widget=lines(2))
     start = forms.ChoiceField(choices=[(word, word) for word in ("files", "empty", *TEMPLATES)], initial="files")
@@ -39,7 +39,7 @@ class ProjectForm(Form):
     )
 
 
-class ImportForm(Form):
+class ImportForm(UploadForm):
     files = FilesField(help_text=READABLE)
     title = forms.CharField(required=False, label="Title of the change", initial="Import the network")
     manage = ListField(

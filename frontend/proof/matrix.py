@@ -21,6 +21,7 @@ from frontend.results import result_of
 from frontend.runs import attachment
 from frontend.scope import Scope
 from frontend.tables import paged
+from studio.design.tags import INTERNET
 from studio.engine import Matrix
 from studio.projects.models import Run
 
@@ -63,7 +64,8 @@ def _read(run: Run) -> tuple[Matrix, Mapping[str, Group]]:
     for position, end in enumerate(matrix.ends):
         name = end.partition(":")[2].partition("/")[0] if end.startswith(("subnet:", "vnet:")) else end
         members.setdefault(name, []).append(position)
-    return matrix, {name: Group(name, tuple(positions)) for name, positions in members.items()}
+    outside_first = sorted(members, key=lambda name: (name != INTERNET, not name.startswith("site:")))
+    return matrix, {name: Group(name, tuple(members[name])) for name in outside_first}
 
 
 @project_page()

@@ -8,6 +8,8 @@ from django.utils.http import urlencode
 from frontend.resources.search import span_or_none
 from frontend.results import Json
 from frontend.scope import Scope
+from studio.checks.wording import listed
+from studio.design.tags import INTERNET
 from studio.engine.answers.question import service_text
 from studio.engine.sets.spans import merged
 
@@ -49,4 +51,9 @@ def _ranges(words: Sequence[str]) -> list[str]:
 
 
 def cell_services(boxes: Sequence[Json]) -> list[str]:
-    return list(dict.fromkeys(map(service, boxes)))
+    """What is open only for some tags or hosts says which, since that is far from the whole Internet."""
+    named: dict[str, dict[str, None]] = {}
+    for box in boxes:
+        names = [word for side in ("from", "to") for word in box[side] if word[0].isalpha() and not span_or_none(word)]
+        named.setdefault(service(box), {}).update(dict.fromkeys(names or [INTERNET]))
+    return [text if INTERNET in names else f"{text} with {listed(names)}" for text, names in named.items()]

@@ -12,6 +12,7 @@ from frontend.tables import natural, paged
 from studio.design.tags import INTERNET
 
 ROWS = 12
+MOST_WAYS = 4
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,18 @@ def context(request: HttpRequest, scope: Scope, name: str) -> dict[str, Any]:
     return {
         "run": run,
         "subnet": name,
-        "way_out": result["way_out"],
+        "ways_out": _ways_out(result),
         "way_out_href": trace_href(scope, {"from": f"subnet:{name}", "to": INTERNET, "protocol": "Tcp", "port": 443}),
         "routes": paged(request, routes, ROWS, "routes"),
         "inbound": peers("inbound", "from"),
         "outbound": peers("outbound", "to"),
     }
+
+
+def _ways_out(result: Json) -> list[Json]:
+    parts = result["way_out"]["parts"][:MOST_WAYS]
+    is_open = any(part["verdict"] == "allowed" for part in parts)
+    return parts if is_open or not result["open_way_out"] else [result["open_way_out"], *parts]
 
 
 def _peer(scope: Scope, cell: Json, side: str, is_certain: bool) -> Peer:

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 
 from frontend.access import BUTTON, FORM, errors_on, posted, project_page, reported
 from frontend.changes.effects import FLOWS_TO_A_PAGE
-from frontend.forms import FilesField, Form, uploaded
+from frontend.forms import FilesField, UploadForm, uploaded
 from frontend.releases.azure import azure_state
 from frontend.results import result_of
 from frontend.scope import Scope
@@ -18,7 +18,7 @@ from studio.reviews import drift
 MOST_SNAPSHOTS = 10
 
 
-class SnapshotForm(Form):
+class SnapshotForm(UploadForm):
     files = FilesField(
         label="Live state", help_text="The JSON that Azure's API or az gives for the network's resources."
     )

@@ -1,6 +1,7 @@
 """A resource's values as HTML, with every name that leads somewhere a link."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -113,7 +114,9 @@ def columns_of(scope: Scope, kind: str, rows: Sequence[Row], *, full_names: bool
         return short_name(row[0]) if full_names else row[0].rpartition("/")[2]
 
     usual, fields = KINDS[kind].columns.split(), model_of(kind).model_fields
-    columns = [Column("name", "Name", lambda row: name_cell(scope, *row, name(row)), lambda row: natural(name(row)))]
+    columns = [
+        Column("name", "Name", lambda row: name_cell(scope, row[0], row[1], name(row)), lambda row: natural(name(row)))
+    ]
     for field in (*usual, *(field for field in fields if field not in (*usual, "name", "azure", "definition"))):
         label, optional = words(fields[field].alias or field), field not in usual
         if field in parts_of(kind):
@@ -139,5 +142,5 @@ def _order(field: str, row: Row) -> list[Any]:
 
 
 def _gravity(scope: Scope, row: Row) -> tuple[int, int]:
-    counts = scope.finding_counts.get(row[0], {})
-    return -counts.get("error", 0), -counts.get("warning", 0)
+    counts = scope.finding_counts.get(row[0]) or Counter()
+    return -counts["error"], -counts["warning"]

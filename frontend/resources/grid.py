@@ -55,7 +55,7 @@ class Grid:
         self.is_tabular = self.shape in TABULAR
         self.is_ordered = issubclass(model_of(self.shape), PrioritisedRule) or self.shape.partition("/")[2] in ORDERED
         self.view = QueryDict(mutable=True)
-        self.view.update({key: value for key, value in request.GET.items() if key not in _PASSING})
+        self.view.update({key: str(value) for key, value in request.GET.items() if key not in _PASSING})
         self.edited = request.GET.get("edit", "")
         self.editor = None
         if scope.is_editable and self.is_tabular and (self.edited in self.own or "add" in request.GET):

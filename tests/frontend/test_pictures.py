@@ -79,3 +79,10 @@ def test_what_is_unknown_is_never_shown_as_no_connection(cast, editor):
     assert "app/web Unknown TCP 22" in editor.open(f"{at}/resources/vnets/app/subnets/data/").text
     assert "0 of 4 pairs connect, and 1 may" in editor.open(f"{at}/matrix/?protocol=Tcp&port=22").html
     assert "That is not a pass" in editor.open(f"{at}/trace/?q=web+to+data+22").text
+
+
+def test_a_subnet_behind_a_firewall_shows_the_hosts_that_it_reaches_and_the_address_seen_there(cast, editor):
+    design = edited(template_design("hub-and-spoke"), {"firewalls/firewall/public_ips": ["20.50.0.1"]})
+    text = editor.open(f"changes/{cast.draft(design).number}/resources/vnets/app/subnets/web/").text
+    assert "Allowed through firewall. The Internet sees 20.50.0.1" in text
+    assert "Internet TCP 443 with fqdn:" in text

@@ -57,7 +57,7 @@ def pasted(text, collection=RULES, design=None):
 SAME_RULE = {
     "cells from Excel": HEADINGS + "Dns\t300\tInbound\tAllow\tUDP\tsubnet:app/data\t*\t53, 5353\r\n",
     "no headings": "Dns\t300\tin\tpermit\tudp\tsubnet:app/data\tAny\t53;5353",
-    "CSV with a title": 'Our rules\n\nName,Direction,Access,Port,Source,Protocol,Priority\n'
+    "CSV with a title": "Our rules\n\nName,Direction,Access,Port,Source,Protocol,Priority\n"
     'Dns,Inbound,Allow,"53,5353",subnet:app/data,17,300',
     "a cell of two lines": HEADINGS + 'Dns\t300\tInbound\tAllow\tUdp\tsubnet:app/data\t-\t"53\n5353"\n\t\t\n',
 }

@@ -1,8 +1,10 @@
 """Questions about traffic, which the engine answers by itself."""
 
+from contextlib import suppress
 from typing import Any
 
 from studio import engine
+from studio.checks.traffic.dead_rules import dead_rules_in
 from studio.design import InputError
 from studio.design.addresses import parse_address
 from studio.design.errors import quoted, suggestion
@@ -59,7 +61,7 @@ def nsg(job: Job) -> dict[str, Any]:
     tags = [word for word in words if parse_address(word).kind == "tag"]
     places = network.topology.attachments.get(name, [])[:MOST_SUBNETS]
     return {
-        "dead": [rule.as_json() for rule in engine.dead_rules(network, name)],
+        "dead": [rule.as_json() for rule in dead_rules_in(network, name)],
         "subnets": {place.name: {tag: _meaning(network, place.name, tag) for tag in tags} for place in places},
     }
 
@@ -80,8 +82,18 @@ def subnet(job: Job) -> dict[str, Any]:
     inbound, outbound = engine.reach(network, None, own).as_json(), engine.reach(network, own, None).as_json()
     return routes(job) | {
         "way_out": engine.trace(network, engine.Question((own,), ("Internet",), ("Tcp",), ("443",))).as_json(),
+        "open_way_out": _open_way_out(network, own, outbound["cells"]),
         "inbound": inbound["cells"],
         "outbound": outbound["cells"],
         "inbound_unknown": inbound["unknown"],
         "outbound_unknown": outbound["unknown"],
     }
+
+
+def _open_way_out(network: engine.Network, subnet: str, cells: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """A connection that does reach the Internet. It shows the address seen there where most of the Internet is shut."""
+    for box in (cell["flows"][0] for cell in cells if cell["to"] == INTERNET):
+        with suppress(InputError):
+            question = engine.Question((subnet,), (box["to"][0],), (box["protocols"][0],), (box["ports"][0],))
+            return next((part.as_json() for part in engine.trace(network, question).parts if part.egress), None)
+    return None

@@ -115,7 +115,9 @@ function start(frame) {
   });
 
   new ResizeObserver(show).observe(svg);
-  fit(undefined, LEAST_READABLE);
+  const differing = boxes.filter((box) => box.matches(".differs"));
+  const isTooLarge = Math.min(svg.clientWidth / whole.width, svg.clientHeight / whole.height) < LEAST_READABLE;
+  fit(isTooLarge && differing.length ? around(differing) : undefined, LEAST_READABLE);
 }
 
 const started = new WeakSet();
