@@ -118,7 +118,7 @@ _MISSING = (404, {"error": {"code": "ResourceNotFound", "message": "The resource
 
 @contextmanager
 def serving_arm(resources, folder):
-    arm, certificate = Arm(resources), _certificate(folder / "arm.pem")
+    arm, certificate = Arm(resources), self_signed(folder / "arm.pem")
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
@@ -161,7 +161,7 @@ def serving_arm(resources, folder):
             server.shutdown()
 
 
-def _certificate(file):
+def self_signed(file):
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name.from_rfc4514_string("CN=127.0.0.1")
     period = (now - timedelta(days=1), now + timedelta(days=1))

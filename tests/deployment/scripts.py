@@ -19,8 +19,8 @@ def until(condition, seconds=PATIENCE):
     return answer
 
 
-def command(*arguments, environment, cwd=None):
-    done = subprocess.run(arguments, env=environment, cwd=cwd, capture_output=True, text=True, timeout=600)
+def command(*arguments, environment, cwd=None, seconds=600):
+    done = subprocess.run(arguments, env=environment, cwd=cwd, capture_output=True, text=True, timeout=seconds)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

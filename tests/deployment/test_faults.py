@@ -11,11 +11,14 @@ import requests
 
 from benchmarks.estate import estate
 from benchmarks.nsgs import tangled_nsg
-from studio.design import edited
+from studio.design import design_from_data, edited
+from tests.arm_server import TOKEN, serving_arm
 from tests.cast import allow, small_design
 from tests.deployment.colleagues import Office, checked, merge_first_design, propose
 from tests.deployment.scripts import until
 from tests.deployment.studios import WORKERS, embedded, team
+from tests.live.estate import LEARNED, SUBSCRIPTION
+from tests.live.estate import estate as azure_estate
 
 QUESTION = "10.1.0.4 to 10.1.1.4 1433"
 
@@ -212,7 +215,7 @@ def test_a_design_runs_out_of_time_while_others_traces_go_on(studio):
     (greedy, its_reviewer), [asker] = studio.project("slow", 2), studio.project("curious", 1)
     head = asker.call("GET", propose(asker, small_design()), 200)["head"]
     studio.start("quick-worker")
-    heavy = [propose(greedy, tangled_nsg(400, seed=seed)) for seed in range(2)]
+    heavy = [propose(greedy, tangled_nsg(seed=seed)) for seed in range(2)]
     studio.start("long-worker", VNET_STUDIO_LONG_RUN_SECONDS="3")
     until(lambda: greedy.call("GET", heavy[0], 200)["check"]["state"] != "queued")
     trace = asker.call("POST", "traces/", 202, revision=head, question=QUESTION)
@@ -221,3 +224,32 @@ def test_a_design_runs_out_of_time_while_others_traces_go_on(studio):
         check = checked(greedy, each)["check"]
         assert (check["failure"], check["error"]) == ("undecided", "It needed more than its 3 seconds.")
     assert_not_passed(greedy, its_reviewer, heavy[0])
+
+
+def test_azure_fails_half_way_through_a_read(studio, tmp_path):
+    author, reviewer = studio.project("azure", 2)
+    studio.command("bind-azure", author.project, "--subscription", SUBSCRIPTION)
+
+    def read():
+        run = author.finished(f"runs/{author.call('POST', 'azure/reads/', 202)['id']}/")
+        if run["result"]:
+            drift = author.call("POST", f"snapshots/{run['result']['snapshot']}/drift/", 202)
+            run["drift"] = author.finished(f"runs/{drift['id']}/")["result"]
+        return run
+
+    with serving_arm(azure_estate(), tmp_path) as arm:
+        arm.answers["vpn/getLearnedRoutes"] = LEARNED
+        worker = studio.start("long-worker", **arm.environment)
+        whole = read()["result"]
+        design = author.call("GET", f"revisions/{whole['revision']}/design/", 200)["design"]
+        merge_first_design(author, reviewer, design_from_data(design))
+
+        arm.fail("/networkSecurityGroups", 500, after=2)
+        half = read()
+        assert "networkSecurityGroups" in str(half["result"]["skipped"])
+        assert half["drift"]["outcome"] == "undecided"
+        assert [each for each in half["drift"]["differences"] if each["change"] == "removed"] == []
+
+        arm.faults.clear()
+        assert read()["drift"]["outcome"] == "unchanged"
+    assert TOKEN not in worker.said

@@ -1,3 +1,4 @@
+import os
 import runpy
 
 import pytest
@@ -26,6 +27,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:'studio.settings' found in sys.m
         ("VNET_STUDIO_SECRET_KEY", "hunter2"),
         ("VNET_STUDIO_RUN_MEMORY_MB", "2GB"),
         ("VNET_STUDIO_PASSWORDS", "off"),
+        ("VNET_STUDIO_METRICS_TOKEN", "hunter2"),
+        ("VNET_STUDIO_LOG_FORMAT", "xml"),
+        ("VNET_STUDIO_SNAPSHOT_RETENTION_DAYS", "999999"),
+        ("VNET_STUDIO_HEARTBEAT_FILE", "/no/such/folder/heartbeat"),
         ("VNET_STUDIO_OIDC_CLIENT_SECRET", "hunter2"),
         ("VNET_STUDIO_EMAIL_URL", "smtp://user:hunter2@mail"),
     ],
@@ -47,3 +52,8 @@ def test_an_https_address_secures_the_site(load):
     assert settings["SESSION_COOKIE_SECURE"]
     assert "studio.example.com" in settings["ALLOWED_HOSTS"]
     assert settings["CSRF_TRUSTED_ORIGINS"] == ["https://studio.example.com"]
+
+
+def test_another_programs_broker_is_not_used(load):
+    assert load(CELERY_BROKER_URL="memory://another")["CELERY_BROKER_URL"] == "memory://"
+    assert "CELERY_BROKER_URL" not in os.environ

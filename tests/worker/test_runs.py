@@ -19,6 +19,7 @@ from worker.execution import MOST_ATTEMPTS, execute
 from worker.jobs import JOBS
 from worker.orders import ChildLostError, JobFaultError, Outcome
 from worker.sweeping import sweep
+from worker.turns import next_run
 
 
 def start(cast, kind="check", actor=None, **options):
@@ -88,6 +89,16 @@ def test_one_person_cannot_fill_the_queue(cast, monkeypatch):
     with pytest.raises(ConflictError):
         start(cast, "intents")
     assert start(cast, "intents", actor=cast.editor).state == "queued"
+
+
+def test_askers_take_turns(cast):
+    for actor, ports in ((cast.viewer, (1, 2, 3)), (cast.editor, (11, 12)), (cast.admin, (21,))):
+        for port in ports:
+            start(cast, "matrix", actor=actor, params={"protocols": "Tcp", "ports": port})
+    served = []
+    while run_id := next_run("long"):
+        execute(run_id, lambda order, *others: served.append(int(order.params["ports"][0])) or Outcome({}))
+    assert served == [1, 11, 21, 2, 12, 3]
 
 
 def test_a_message_that_the_broker_lost_is_sent_again(cast, sent):

@@ -1,0 +1,1 @@
+from tests.cast import cast, shop  # noqa: F401
