@@ -120,6 +120,7 @@ BAD = {
     "a design": (b"format: 1\n", "not a flow log"),
     "other JSON": (b'{"vnets": {}}', "not a VNet flow log"),
     "broken JSON": (b'\n\n{"a" 1, "b": "more than a little"}', "log.json:3: is not valid JSON"),
+    "a trailing comma": (b'{"a": 1,}', "is not valid JSON"),
     "a blank bomb": (gzip.compress(b" " * 3_000_000), "blank space"),
     "an endless entry": (gzip.compress(b'{"a": "' + b"a" * 5_000_000), "entry larger"),
     "too large when unpacked": (

@@ -20,6 +20,7 @@ from studio.engine.forwarding.start import follow
 from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Journey, Outcome, Step, Verdict, Walk
 from studio.engine.model.topology import Place
 from studio.engine.network import Network
+from studio.engine.sets.boxes import ANY_HOST
 from studio.engine.sets.examples import SOMEWHERE_PUBLIC, Sample
 from studio.engine.sets.packets import WITH_PORTS, DoubtKind, Field, PacketSet, space
 from studio.engine.sets.spans import covers
@@ -127,7 +128,7 @@ def _start(network: Network, seen: Sighting, realms: tuple[str | None, str | Non
     run = Run(network, network.layers, key, packets, hidden, EVERYTHING, tag)
     shown = seen.destination or SOMEWHERE_PUBLIC[seen.source.version == 6]
     return run, run.walk(
-        Sample(packets, seen.source, shown, seen.protocol, seen.port, seen.source_port, seen.host, (), ())
+        Sample(packets, seen.source, shown, seen.protocol, seen.port, seen.source_port, seen.host or ANY_HOST, (), ())
     )
 
 

@@ -75,8 +75,9 @@ class Entries:
             except json.JSONDecodeError as error:
                 is_at_end = error.pos > len(self._text) - 10 or error.msg.startswith("Unterminated")
                 if self._has_ended or not is_at_end:
+                    is_cut = is_at_end and not self._text[error.pos :].lstrip().startswith(("}", "]"))
                     self._at = error.pos
-                    raise self._fault("was cut short" if is_at_end else f"is not valid JSON: {error.msg}") from None
+                    raise self._fault("was cut short" if is_cut else f"is not valid JSON: {error.msg}") from None
             except RecursionError:
                 raise self._fault("is nested more deeply than any log") from None
             except ValueError:
