@@ -1,0 +1,65 @@
+"""Uses a recorded database as its people would. It runs as a process, on the database that the environment names.
+
+python -m tests.compatibility.use FOLDER
+"""
+
+import json
+import os
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import django
+from django.apps import apps
+from django.utils import timezone
+
+
+def row_counts():
+    models = apps.get_models(include_auto_created=True)
+    ours = [model for model in models if model.__module__.startswith("studio.")]
+    return {model._meta.label: model._base_manager.count() for model in ours}
+
+
+def use(facts):
+    from django.test import Client
+
+    from studio.design import revision_hash
+    from studio.projects import audit
+    from studio.projects.models import AuditChain, Revision, Token
+    from studio.projects.revisions import design_of
+    from tests.cast import PASSWORD, run_queued_work
+
+    counts = row_counts()
+    assert [label for label, count in facts["rows"].items() if counts.get(label, count) < count] == []
+    assert [each.hash for each in Revision.objects.all() if revision_hash(design_of(each)) != each.hash] == []
+
+    ids, person = facts["ids"], Client(SERVER_NAME="localhost")
+    assert person.post("/accounts/login/", {"login": "approver@example.com", "password": PASSWORD}).status_code == 302
+    changes = [f"changes/{ids[state]}/" for state in ("draft", "in_review", "approved", "merged", "closed")]
+    for page in ("", "history/", "audit/", "merged/subnets/", "merged/findings/", *changes):
+        assert person.get(f"/projects/{ids['project']}/{page}").status_code == 200, page
+
+    Token.objects.update(expires_at=timezone.now() + timedelta(days=1))
+    pipeline = Client(SERVER_NAME="localhost", headers={"Authorization": f"Bearer {facts['token']}"})
+    api = f"/api/v1/projects/{ids['project']}/"
+    for route in ("snapshots/", "deployments/", "rule-sets/", "flags/", f"{changes[1]}threads/"):
+        assert pipeline.get(api + route).json()["results"], route
+    assert pipeline.get(f"{api}runs/{ids['export']}/file/").getvalue().startswith(b"PK")
+
+    def post(client, route, **body):
+        answer = client.post(api + route, body, "application/json")
+        assert answer.status_code < 300, answer.content
+        run_queued_work()
+        return answer.json()
+
+    # The approval that it was recorded with still counts, and new rows take numbers after the old ones.
+    post(pipeline, f"{changes[2]}merge/", revision=ids["approved_head"])
+    assert post(pipeline, "gate/", revision=ids["approved_head"])["approved"]
+    post(person, "changes/", title="After the upgrade")
+    assert [result for result in map(audit.verify, AuditChain.objects.all()) if result.fault] == []
+
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "studio.settings"
+    django.setup()
+    use(json.loads((Path(sys.argv[1]) / "facts.json").read_text()))
