@@ -9,7 +9,7 @@ The function's name is the operation's id, and its docstring the description.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from inspect import getdoc
 from typing import Any, TypeVar, cast
@@ -94,7 +94,7 @@ class Operation:
             failures.append(428)
         responses: dict[Any, Any] = {(200, kind): dict if kind.endswith("yaml") else bytes for kind in self.downloads}
         if not responses:
-            body = page_schema(self.lists) if self.lists else self.gives
+            body = page_schema(cast(Hashable, self.lists)) if self.lists else self.gives
             responses[self.status if body else 204] = body
         responses |= {status: OpenApiResponse(ErrorSerializer, STATUSES[status][1]) for status in sorted(failures)}
         return extend_schema(

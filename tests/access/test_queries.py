@@ -7,12 +7,15 @@ from django.urls import resolve
 
 from api.urls import GROUPS
 from studio.design import dump_json, edited
-from studio.projects import invitations, sharing
+from studio.projects import azure_links, invitations, sharing
 from studio.projects.models import Role
 from studio.reviews import approvals, drift, governance, merges, pins, releases, threads, webhooks
 from studio.reviews.changes import get_change, submit_change
 from studio.reviews.edits import edit_change
 from tests.access.api_table import API_ROWS
+from tests.access.page_table import PROJECT, SETTINGS
+from tests.access.rows import VIEWER, Row
+from tests.access.world import SUBSCRIPTION
 from tests.cast import allow, make_cast, person, run_queued_work, small_design
 
 pytestmark = pytest.mark.django_db
@@ -22,19 +25,35 @@ FROM_NO_TABLE = {
     *("list_checks", "list_templates", "list_profiles", "compare_revisions", "list_taken_ranges", "list_free_ranges"),
     *("list_vnets", "list_subnets", "list_nsgs", "list_rules", "list_resources", "find_free_space"),
 }
+LIST_PAGES = [
+    *("/", "/notifications/", "/addresses/?q=10.1.0.4", "/site/accounts/", "/site/audit/"),
+    *(f"{PROJECT}/{page}" for page in ("", "changes/", "changes/{draft}/", "history/", "drift/")),
+    *(f"{SETTINGS}/{page}/" for page in ("members", "policy", "tokens", "sharing", "webhooks")),
+    f"{SETTINGS}/sharing/rule-sets/published/",
+    f"{PROJECT}/audit/?q=change.merged",  # Unfiltered, its first page is full from the start.
+]
+
+
+def queried(world, row):
+    client = world.clients["operator" if "/site/" in row.request else "admin"]
+    row.send(client, world.ids)  # The first request reads the design, which is then kept.
+    with CaptureQueriesContext(connection) as queries:
+        response = row.send(client, world.ids)
+    assert response.status_code == 200, row
+    return response, [query["sql"] for query in queries]
 
 
 def measure(world):
-    """For each list, how many rows it shows and the queries that it takes."""
+    """For each list, its size and the queries that it takes."""
     found = {}
     for row in API_ROWS:
         name = resolve(row.address(world.ids).partition("?")[0]).url_name
         if row.method == "GET" and name in LISTS:
-            caller = "operator" if "/site/" in row.request else "admin"
-            row.send(world.clients[caller], world.ids)  # The first request reads the design, which is then kept.
-            with CaptureQueriesContext(connection) as queries:
-                rows = row.send(world.clients[caller], world.ids).json()["results"]
-            found[name] = len(rows), [query["sql"] for query in queries]
+            response, queries = queried(world, row)
+            found[name] = len(response.json()["results"]), queries
+    for page in LIST_PAGES:
+        response, queries = queried(world, Row(f"GET {page}", VIEWER))
+        found[page] = len(response.content), queries
     return found
 
 
@@ -49,6 +68,7 @@ def grow(world, turn):
 
     lender = make_cast(name, prefix=f"{name}-")
     lender.project.memberships.create(user=cast.admin.user, role=Role.APPROVER)
+    azure_links.set_up_link(slug=lender.slug, binding=azure_links.Binding([SUBSCRIPTION]))
     lender.merge(edited(small_design(), {f"rule_sets/{name}": {"rules": []}}))
     sharing.publish_rule_set(actor=lender.admin, project=lender.project, name=name)
     sharing.create_grant(actor=lender.admin, project=lender.project, grantee=cast.slug, rule_set=name)
@@ -72,8 +92,9 @@ def grow(world, turn):
 
     draft, in_review, approved = (get_change(**scope(), number=ids[key]) for key in ("draft", "in_review", "approved"))
     edit_change(actor=newcomer, change=draft, etag=draft.etag, edits={"description": name})
-    thread = threads.start_thread(actor=newcomer, change=in_review, body="And?")
-    threads.resolve_thread(actor=cast.admin, change=in_review, thread_id=thread.pk)
+    for discussed in (draft, in_review):
+        thread = threads.start_thread(actor=newcomer, change=discussed, body="And?")
+        threads.resolve_thread(actor=cast.admin, change=discussed, thread_id=thread.pk)
     approvals.request_changes(actor=newcomer, change=approved, revision=approved.head.hash, body="No.")
     run_queued_work()
 
@@ -84,7 +105,7 @@ def test_a_list_takes_no_more_queries_as_its_rows_grow(world):
         grow(world, turn)
         counts.append(measure(world))
     before, after = counts
-    assert before.keys() == LISTS
+    assert before.keys() == {*LISTS, *LIST_PAGES}
     for name, (rows, queries) in after.items():
         assert len(queries) == len(before[name][1]), "\n".join([name, *queries])
         # A list that did not grow has proved nothing.
