@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
+from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -20,6 +21,7 @@ from studio.projects.models import Role
 from studio.projects.projects import update_project
 from studio.projects.runs import upload_service_tags
 from studio.reviews import governance, webhooks
+from studio.reviews.models import Delivery
 
 
 class GeneralForm(Form):
@@ -111,7 +113,10 @@ def webhook_list(request: HttpRequest, scope: Scope) -> HttpResponse:
         with errors_on(form):
             _, secret = webhooks.create_webhook(**scope.who, **form.cleaned_data)
             form.is_bound = False
-    hooks = [(hook, hook.deliveries.first()) for hook in webhooks.list_webhooks(**scope.who)]
+    listed = webhooks.list_webhooks(**scope.who)
+    newest = Delivery.objects.filter(pk__in=listed.annotate(last=Max("deliveries")).values("last"))
+    last = {delivery.webhook_id: delivery for delivery in newest}
+    hooks = [(hook, last.get(hook.pk)) for hook in listed]
     context = {"form": form, "secret": secret, "hooks": hooks, "hosts": settings.WEBHOOK_HOSTS}
     return render(request, "projects/webhooks.html", {"scope": scope, **context})
 
