@@ -4,6 +4,7 @@ from django.urls import URLPattern, URLResolver, include, path, register_convert
 
 from frontend import runs
 from frontend.addresses import views as addresses
+from frontend.addresses.sizing import sizing
 from frontend.changes import actions, review
 from frontend.editing import bulk, resource, suggestions
 from frontend.findings import fixes
@@ -25,6 +26,7 @@ design = [
     path("subnets/", resources.subnets, name="subnets"),
     path("rules/", resources.rules_sheet, name="rules-csv"),
     path("addresses/", addresses.plan, name="address-plan"),
+    path("addresses/sizing/", sizing, name="sizing"),
     path("edit/<path:path>/", resource.edit, name="edit"),
     path("delete/<path:path>/", resource.delete, name="delete"),
     path("move/<path:path>/", resource.move, name="move"),
@@ -50,6 +52,7 @@ change = [
     path("", review.review, name="change"),
     path("effect/", review.last_effect, name="effect"),
     path("describe/", actions.describe, name="change-describe"),
+    path("import/", start.import_files, name="change-import"),
     path("submit/", actions.submit, name="change-submit"),
     path("check/", actions.check, name="change-check"),
     path("undo/", actions.undo, name="change-undo"),

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from rest_framework import serializers
 
 from api.calls import Call
-from api.inputs import Flag, text
+from api.inputs import Flag, Input, Words, text
 from api.pagination import Paging, matching
 from api.references import RevisionName
 from api.routing import Routes
@@ -28,6 +28,7 @@ from studio.design import Design, ResourceChange, compare_designs, dump_yaml, re
 from studio.design.fields import Model
 from studio.design.paths import SECTIONS, members, written_at
 from studio.design.security import DEFAULT_RULES
+from studio.formats.sheets import rules_as_csv
 from studio.projects import revisions
 from studio.projects.models import Revision
 from studio.reviews import history
@@ -36,7 +37,7 @@ from studio.reviews.models import Change
 routes = Routes("Revisions", "projects/<str:project>/")
 design_routes = Routes("Designs", "projects/<str:project>/revisions/<str:revision>/")
 Row = dict[str, Any]
-YAML = "application/yaml"
+YAML, CSV = "application/yaml", "text/csv"
 
 
 class Comparison(Paging):
@@ -60,6 +61,10 @@ class SubnetFilter(NameFilter):
     vnet = text()
     nsg = text()
     route_table = text()
+
+
+class SheetQuery(Input):
+    nsg = Words("Every NSG unless given.", source="nsgs")
 
 
 class RuleFilter(Paging):
@@ -111,6 +116,12 @@ def get_design(call: Call) -> Row:
 @design_routes.get("design/yaml/", downloads=(YAML,))
 def download_design(call: Call) -> HttpResponse:
     return HttpResponse(dump_yaml(call.design), content_type=f"{YAML}; charset=utf-8")
+
+
+@design_routes.get("rules/csv/", takes=SheetQuery, downloads=(CSV,))
+def download_rules_as_csv(call: Call) -> HttpResponse:
+    """The NSGs' rules, as a sheet that imports again."""
+    return HttpResponse(rules_as_csv(call.design, **call.data), content_type=f"{CSV}; charset=utf-8")
 
 
 @design_routes.get("vnets/", takes=NameFilter, lists=VNetSerializer)

@@ -1,5 +1,7 @@
 """Rule sets and hubs that projects lend one another."""
 
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.db import transaction
@@ -9,6 +11,7 @@ from django.shortcuts import redirect, render
 from frontend.access import BUTTON, FORM, errors_on, posted, project_page, reported
 from frontend.forms import Form
 from frontend.scope import Scope
+from studio.design import InputError
 from studio.projects import sharing
 from studio.projects.access import Action, find
 from studio.reviews import pins
@@ -74,26 +77,29 @@ def revoke_grant(request: HttpRequest, scope: Scope, grant_id: int) -> HttpRespo
 
 @project_page(BUTTON, Action.EDIT)
 def pin(request: HttpRequest, scope: Scope, grant_id: int) -> HttpResponse:
-    """Pins the newest of what is offered, in a new change."""
+    """Pins what is offered, in a new change: the version or revision that is named, or else the newest."""
     offer = find(sharing.list_offers(**scope.who), "offer", pk=grant_id)
     source, design = offer.project.slug, scope.design
+    at, what = request.POST.get("at", "").strip(), offer.rule_set or "design"
     with reported(request), transaction.atomic():
-        change = open_change(**scope.who, title=f"Pin the newest {offer.rule_set or 'design'} of {offer.project}"[:200])
+        title = f"Pin the {what} {at[:12]} of {offer.project}" if at else f"Pin the newest {what} of {offer.project}"
+        change = open_change(**scope.who, title=title[:200])
+        on_change: dict[str, Any] = {"actor": scope.actor, "change": change, "etag": change.etag, "source": source}
         if offer.rule_set:
+            if at and not (at.isdecimal() and len(at) < 10):
+                raise InputError.of("should be a number", place="version")
             name = offer.rule_set.name
             held = (
                 key
                 for key, each in design.rule_sets.items()
                 if each.pin and (each.pin.project, each.pin.name) == (source, name)
             )
-            pins.pin_rule_set(
-                actor=scope.actor, change=change, etag=change.etag, source=source, name=name, key=next(held, "")
-            )
+            pins.pin_rule_set(**on_change, name=name, version=int(at) if at else None, key=next(held, ""))
         else:
             key = next(
                 (key for key, each in design.pins.items() if each.project == source),
                 source if "hub" in design.pins else "hub",
             )
-            pins.pin_hub(actor=scope.actor, change=change, etag=change.etag, source=source, key=key)
+            pins.pin_hub(**on_change, revision=at or None, key=key)
         return redirect("change", scope.slug, change.number)
     return redirect("sharing", scope.slug)

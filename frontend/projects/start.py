@@ -76,13 +76,18 @@ def new_project(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @project_page(FORM, Action.EDIT)
 def import_files(request: HttpRequest, scope: Scope) -> HttpResponse:
-    form = ImportForm(posted(request), request.FILES or None)
+    form, change = ImportForm(posted(request), request.FILES or None), scope.change
+    if change:
+        del form.fields["title"]
     if form.is_valid():
         with errors_on(form):
-            run = start_import(**scope.who, **form.cleaned_data | {"files": uploaded(form.cleaned_data["files"])})
+            given = form.cleaned_data | {"files": uploaded(form.cleaned_data["files"])}
+            run = start_import(**scope.who, **given, change=change)
             return redirect("upload", scope.slug, run.pk)
-    lead = "The files become a draft change, which is reviewed like any other."
-    context = {"form": form, "title": "Import a network", "lead": lead, "action": "Import", "back": scope.home}
+    lead, back = "The files become a draft change, which is reviewed like any other.", scope.home
+    if change:
+        lead, back = f"The files become an edit of {change}.", scope.root
+    context = {"form": form, "title": "Import a network", "lead": lead, "action": "Import", "back": back}
     return render(request, "form.html", {"scope": scope, **context})
 
 

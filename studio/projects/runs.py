@@ -148,7 +148,7 @@ def cancel_run(*, actor: Actor, project: Project, run_id: UUID | str) -> Run:
         if run.requested_by != actor.user or run.kind not in QUESTIONS or run.changes.exists():
             may(actor, Action.EDIT, project).require()
         unfinished = Run.objects.filter(pk=run.pk, state__in=Run.UNFINISHED)
-        if unfinished.update(state=Run.State.CANCELLED, finished_at=timezone.now()):
+        if not run.is_finished and unfinished.update(state=Run.State.CANCELLED, finished_at=timezone.now()):
             audit.record("run.cancelled", actor=actor, project=project, target=f"runs/{run.pk}", kind=run.kind)
             transaction.on_commit(lambda: uploads.discard(run.params.get("upload")))
         run.refresh_from_db()

@@ -106,11 +106,9 @@ def submit_change(*, actor: Actor, change: Change) -> Change:
 def check_change(*, actor: Actor, change: Change) -> Change:
     """Checks it again, where the last check failed, was cancelled or is out of date."""
     with changing(actor, Action.EDIT, change) as change:
-        before = change.check_run_id
         heads.queue_check(change)
         settle_state(change)
-        if change.check_run_id != before:
-            record("change.check_requested", actor, change, run=change.check_run_id)
+        record("change.check_requested", actor, change, run=change.check_run_id)
         return change
 
 

@@ -120,7 +120,10 @@ def finish_import(run: Run, actor: Actor, design: Design, report: Mapping[str, A
         if change.head != run.revision:
             merged = merge_designs(design_of(run.revision), design, design_of(change.head))
             design = without_conflicts(merged, "The design was changed while the files were read")
-        change.import_report = dict(report)
+        # What an earlier import into this change left out is still left out.
+        earlier = [] if run.params["replace"] else change.import_report.get("skipped", [])
+        skipped = {(each["what"], each["why"]): each for each in (*earlier, *report["skipped"])}
+        change.import_report = {**report, "skipped": list(skipped.values())}
         change.touch()
         heads.save_edit(actor, change, design)
         return change

@@ -75,6 +75,7 @@ API_ROWS = [
     Row(f"POST {PROJECT}/revisions/{{earlier}}/restore/", EDITOR),
     Row(f"GET {HEAD}/design/", VIEWER),
     Row(f"GET {HEAD}/design/yaml/", VIEWER),
+    Row(f"GET {HEAD}/rules/csv/?nsg=web", VIEWER),
     Row(f"GET {HEAD}/vnets/", VIEWER),
     Row(f"GET {HEAD}/subnets/", VIEWER),
     Row(f"GET {HEAD}/nsgs/", VIEWER),

@@ -1,6 +1,7 @@
 """Every route, page and API, against every role, a token of each, a stranger and nobody."""
 
 from dataclasses import replace
+from unittest import mock
 from urllib.parse import urlsplit
 
 import pytest
@@ -8,6 +9,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, resolve, reverse
 
+from studio.engine import Network
 from tests.access.api_table import API_ROWS
 from tests.access.page_table import PAGE_ROWS
 from tests.access.rows import ANYONE, PEOPLE, VIEWER
@@ -20,6 +22,8 @@ IN_PROJECT = [row for row in ROWS if "project" in row.names]
 # Changes are numbered within their project, so another project's number names one of ours.
 NOT_FOREIGN = {"project", "merged", "draft", "in_review", "approved", "closed", "webhook_url"}
 BOOKKEEPING = ("django_session", "studio_cache", "last_used_at", "api_receipt")
+# Asking a question, noting its answer on a snapshot, and reading one's notifications.
+UNAUDITED = ('INSERT INTO "projects_run"', 'UPDATE "projects_snapshot"', 'UPDATE "reviews_notification"')
 
 
 def routes(resolver=None, prefix=""):
@@ -38,7 +42,8 @@ def tried(row, world, caller, ids=None):
     """The response, its text, and what it wrote. Nothing is kept."""
     client = world.clients[caller]
     cookies = client.cookies.output(header="", attrs=[], sep=";")
-    with undone(), CaptureQueriesContext(connection) as queries:
+    no_engine = mock.patch.object(Network, "__init__", side_effect=AssertionError("A request compiles a network"))
+    with undone(), no_engine, CaptureQueriesContext(connection) as queries:
         response = row.send(client, ids or world.ids)
         text = response.getvalue().decode(errors="replace")
     client.cookies.clear()
@@ -89,6 +94,8 @@ def test_a_route_admits_those_whom_the_table_names_and_no_others(world, row):
         assert outcome(row, response) == expected(row, caller), f"{caller}: {text[:600]}"
         if caller not in row.allowed:
             assert not writes, caller
+        if effects := [sql for sql in writes if not sql.startswith(UNAUDITED)]:
+            assert any("projects_auditevent" in sql for sql in effects), f"{caller} leaves no audit event: {effects}"
         if caller not in VIEWER:
             told = text.replace(row.address(world.ids), "")
             if caller == "operator" and row.request.endswith("/site/azure/"):

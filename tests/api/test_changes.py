@@ -117,3 +117,10 @@ def test_a_conflict_is_shown_and_then_settled(api, cast):
     assert (settled["conflicts"], settled["is_behind"]) == ([], False)
     [difference] = api.rows(f"revisions/{settled['head']}/comparison/", base="head")
     assert difference["fields"] == [{"field": "ports", "before": [9443], "after": [8443]}]
+
+
+def test_rules_download_as_a_sheet(api, draft):
+    sheet = f"revisions/{draft.json()['head']}/rules/csv/"
+    assert [line.split(",")[6] for line in api.get(sheet, nsg="web").text.splitlines()] == ["Name", "Https", "Deny-All"]
+    assert "Sql" in api.get(sheet).text
+    assert "no NSG named" in error_of(api.get(sheet, nsg="wbe"), 400)["message"]

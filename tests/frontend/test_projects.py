@@ -1,5 +1,6 @@
 """Projects, their people and their settings."""
 
+import json
 import re
 
 import pytest
@@ -118,10 +119,43 @@ def test_a_rule_set_is_published_pinned_and_upgraded(cast, admin, reader):
     assert "Spoke Opened app/data to app/web, TCP 2222" in admin.open(admin.url).text
     upgraded = borrower.open("settings/sharing/").press("Upgrade in a new change").design
     assert upgraded.rule_sets["base"].pin.version == 2
+    spoke.merge(upgraded)
+    older = borrower.open("settings/sharing/").press("Pin in a new change", at="1").design
+    assert older.rule_sets["base"].pin.version == 1
+    assert "no version 9" in borrower.open("settings/sharing/").press("Pin in a new change", at="9").text
+
+
+def test_files_are_imported_into_an_open_change_which_keeps_what_was_not_read(cast, editor):
+    change = cast.draft({"groups/office": ["192.168.0.0/24"]})
+    for name in ("one", "two"):
+        group = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/rg/providers"
+        types = ("Microsoft.Network/networkSecurityGroups", f"Example.Unread/{name}")
+        resources = [{"id": f"{group}/{kind}/{name}", "name": name, "type": kind, "properties": {}} for kind in types]
+        editor.open(f"changes/{change.number}/").follow("Import into it")
+        editor.open(editor.press("Import", files=file(json.dumps(resources).encode())).url)
+    assert (editor.change, list(editor.design.groups)) == (change, ["office"])
+    assert {"one", "two"} <= editor.design.nsgs.keys()
+    assert "Example.Unread/one" in editor.text
+
+
+def test_a_subnet_is_sized_for_a_workload(editor):
+    editor.open("merged/addresses/").follow("Size a subnet")
+    page = editor.url
+    assert "It needs /26" in editor.open(f"{page}?profile=bastion").text
+    assert "It needs" in editor.open(f"{page}?profile=aks&settings=max_nodes: 100").text
+    assert "one setting to a line" in editor.open(f"{page}?profile=aks&settings=[100]").text
+    assert "max_nodes" in editor.open(f"{page}?profile=aks&settings=max_node: 1").text.partition("Such as")[0]
+
+
+def test_what_was_not_compared_with_azure_is_said_on_the_review(cast, editor):
+    live = edited(small_design(), {"nsgs/web": {"unknown": "It could not be read"}})
+    editor.open("drift/").press("Upload", files=file(dump_json(live).encode()))
+    change = cast.propose({"nsgs/web/rules/New": allow(8080)})
+    assert "could not be compared with Azure" in editor.open(f"changes/{change.number}/").text
 
 
 def test_drift_is_shown_stops_the_export_and_can_be_adopted(cast, editor):
-    live = edited(small_design(), {"nsgs/data/rules/Stray": allow(3389, source="subnet:app/web")})
+    live = edited(small_design(), {"nsgs/data/rules/Stray": allow(3389, source="10.1.0.0/24")})
     editor.open("drift/").press("Upload", files=file(dump_json(live).encode()))
     assert "Opened app/web to app/data, TCP 3389" in editor.open(editor.url).text
     assert "Azure differs from Shop" in editor.open("/").text
