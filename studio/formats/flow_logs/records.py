@@ -1,6 +1,6 @@
 """What every kind of log says of a connection."""
 
-from functools import cache, lru_cache
+from functools import cache
 from socket import AF_INET, AF_INET6, inet_pton
 from typing import Literal, NamedTuple
 
@@ -36,7 +36,6 @@ class Record(NamedTuple):
     host: str = ""
 
 
-@lru_cache(1 << 16)
 def address_of(text: str) -> Span:
     """The parser of designs also reads prefixes and ranges, and is too slow for a million addresses."""
     version, family = (6, AF_INET6) if ":" in text else (4, AF_INET)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from functools import lru_cache
 
+from studio.design.load import collector_paused
 from studio.engine import Network
 from studio.engine.answers.classes import Classes
 from studio.engine.answers.sightings import Fate, Sighting, fate_of
@@ -16,6 +17,7 @@ from studio.planning.replay.unused import unused_rules
 MOST_CLASSES = 100_000
 
 
+@collector_paused()
 def replay(network: Network, logs: Logs, *, baseline: Network | None = None) -> Replay:
     """`baseline` is the design that was deployed when the logs were written. It tells what failed before, unlogged."""
     judge, conversations = _Judge(network, baseline), Conversations()
