@@ -12,6 +12,7 @@ from studio.formats.readers.secrets import scrub_secrets
 from studio.formats.readers.unknowns import SOME_GROUP, SOME_SUBSCRIPTION, label
 
 AKS = "microsoft.containerservice/managedclusters"
+API_MANAGEMENT = "microsoft.apimanagement/service"
 SCALE_SET = "microsoft.compute/virtualmachinescalesets"
 ADMIN_COLLECTION = "networkManagers/securityAdminConfigurations/ruleCollections"
 
@@ -19,7 +20,7 @@ _NETWORK_TYPES = f"""
     applicationSecurityGroups azureFirewalls connections firewallPolicies ipGroups loadBalancers localNetworkGateways
     natGateways networkInterfaces networkSecurityGroups privateEndpoints publicIPAddresses publicIPPrefixes routeTables
     virtualHubs virtualNetworkGateways virtualNetworks networkManagers/networkGroups
-    networkManagers/securityAdminConfigurations {ADMIN_COLLECTION}
+    networkManagers/securityAdminConfigurations {ADMIN_COLLECTION} applicationGateways
 """
 # Resources that may also be written as a list in their parent, under the last part of their type.
 _CHILD_TYPES = f"""
@@ -32,6 +33,7 @@ CHILD_KINDS = frozenset((*_CHILD_TYPES.lower().split(), f"{AKS}/agentpools"))
 TYPES = {name.lower(): NETWORK + name for name in (_NETWORK_TYPES + _CHILD_TYPES).split()} | {
     AKS: "Microsoft.ContainerService/managedClusters",
     f"{AKS}/agentpools": "Microsoft.ContainerService/managedClusters/agentPools",
+    API_MANAGEMENT: "Microsoft.ApiManagement/service",
     SCALE_SET: "Microsoft.Compute/virtualMachineScaleSets",
 }
 

@@ -7,7 +7,7 @@ makes one entry for each item of a list, and `!` in front negates. An empty path
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from studio.formats.readers.estate import ADMIN_COLLECTION, AKS, SCALE_SET
+from studio.formats.readers.estate import ADMIN_COLLECTION, AKS, API_MANAGEMENT, SCALE_SET
 
 
 @dataclass(frozen=True)
@@ -319,13 +319,41 @@ RESOURCES = {
         {side: Block(f"{side}s[]", "address_prefix address_prefix_type") for side in ("source", "destination")},
         "admin_rule_collection_id",
     ),
+    "application_gateway": Mapped(
+        "Microsoft.Network/applicationGateways",
+        blocks={
+            "sku": Block("sku", "name tier capacity"),
+            "autoscale_configuration": Block("autoscaleConfiguration", "max_capacity"),
+            "gateway_ip_configuration": Block("gatewayIPConfigurations[]", _IP_CONFIGURATION),
+            "frontend_ip_configuration": Block("frontendIPConfigurations[]", _IP_CONFIGURATION),
+            "frontend_port": Block("frontendPorts[]", "name port"),
+            "http_listener": Block("httpListeners[]", "name frontend_port_name:frontendPort.id"),
+        },
+    ),
+    "api_management": Mapped(
+        API_MANAGEMENT,
+        "sku_name:sku.name virtual_network_type",
+        {"virtual_network_configuration": Block("virtualNetworkConfiguration", "subnet_id:subnetResourceId")},
+    ),
     "kubernetes_cluster": Mapped(
         AKS,
         "node_resource_group private_cluster_enabled:apiServerAccessProfile.enablePrivateCluster",
         {
             "default_node_pool": Block("agentPoolProfiles[]", _POOL, _SURGE),
             "network_profile": Block(
-                "networkProfile", "network_plugin network_plugin_mode outbound_type pod_cidr service_cidr"
+                "networkProfile",
+                "network_plugin network_plugin_mode outbound_type pod_cidr service_cidr",
+                {
+                    "load_balancer_profile": Block(
+                        "loadBalancerProfile",
+                        """managed_outbound_ip_count:managedOutboundIPs.count
+                        outbound_ip_address_ids:outboundIPs.publicIPs[].id
+                        outbound_ports_allocated:allocatedOutboundPorts""",
+                    ),
+                    "nat_gateway_profile": Block(
+                        "natGatewayProfile", "managed_outbound_ip_count:managedOutboundIPProfile.count"
+                    ),
+                },
             ),
             "api_server_access_profile": Block(
                 "",

@@ -2,7 +2,17 @@
 
 from studio.design import Design
 from studio.formats.readers.estate import Estate
-from studio.formats.readers.translate import balancers, firewalls, gateways, hosts, security, unseen, vnets, workloads
+from studio.formats.readers.translate import (
+    balancers,
+    firewalls,
+    gateways,
+    hosts,
+    security,
+    services,
+    unseen,
+    vnets,
+    workloads,
+)
 from studio.formats.readers.translate.context import Translation
 from studio.formats.readers.translate.finish import finished
 
@@ -33,6 +43,8 @@ def translate(estate: Estate) -> Design:
         vnets.route_tables,
         workloads.clusters,
         workloads.shoots,
+        services.application_gateways,
+        services.api_management,
         unseen.occupants,
     ):
         step(work)

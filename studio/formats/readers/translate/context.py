@@ -7,7 +7,7 @@ from typing import Any
 
 from studio.design.addresses import ip_text, parse_span
 from studio.formats.readers.body import Body
-from studio.formats.readers.estate import ADMIN_COLLECTION, AKS, Estate, Found, describe
+from studio.formats.readers.estate import ADMIN_COLLECTION, AKS, API_MANAGEMENT, Estate, Found, describe
 from studio.formats.readers.ids import ResourceId, id_of
 from studio.formats.readers.translate.leftovers import leftovers
 from studio.formats.readers.unknowns import ELSEWHERE, SOME_GROUP, SOME_SUBSCRIPTION, address_owner, is_unknown, label
@@ -32,6 +32,8 @@ SECTIONS = {
     "virtualnetworkgateways": "gateways",
     ADMIN_COLLECTION.lower(): "admin_rules",
     AKS: "workloads",
+    API_MANAGEMENT: "workloads",
+    "applicationgateways": "workloads",
 }
 
 

@@ -12,8 +12,17 @@ from studio.formats.readers.translate import values
 from studio.formats.readers.translate.context import Data, Translation
 from studio.formats.readers.unknowns import SOME_GROUP, SOME_SUBSCRIPTION, is_unknown
 
-_OUTBOUND_TYPES = ("loadBalancer", "managedNATGateway", "userAssignedNATGateway", "userDefinedRouting", "none", "block")
+_OUTBOUND_TYPES = (
+    "loadBalancer",
+    "managedNATGateway",
+    "managedNATGatewayV2",
+    "userAssignedNATGateway",
+    "userDefinedRouting",
+    "none",
+    "block",
+)
 _MAX_PODS = {"overlay": 250, "azure": 30, "kubenet": 110}
+_MAX_PODS_IN_A_POD_SUBNET = 110
 _NO_DEFAULT_OUTBOUND = "azure.provider.extensions.gardener.cloud/disable-default-outbound-access"
 _MANAGED_NETWORK_FIELDS = (
     "workers",
@@ -40,6 +49,10 @@ def clusters(work: Translation) -> None:
             work.withdraw(found, "only its node pools are in the input")
             continue
         sizes = [_size(pool) for pool in pools.values()]
+        pod_subnets = sorted({work.subnet(link) for pool in pools.values() if (link := pool.text("podSubnetID"))})
+        is_static = any(pool.text("podIPAllocationMode").lower() == "staticblock" for pool in pools.values())
+        usual_pods = _MAX_PODS_IN_A_POD_SUBNET if pod_subnets else _MAX_PODS[plugin]
+        outbound_type = network.choice("outboundType", _OUTBOUND_TYPES) or "loadBalancer"
         access = body.peek("apiServerAccessProfile")
         integrated = member(access, "subnetId")
         is_private = str(member(access, "enablePrivateCluster")).lower() == "true"
@@ -48,22 +61,38 @@ def clusters(work: Translation) -> None:
             "profile": "aks",
             "node_subnets": sorted({work.subnet(link) for link in links or [_managed_subnet(work, found)]}),
             "network_plugin": plugin,
-            "outbound_type": network.choice("outboundType", _OUTBOUND_TYPES) or "loadBalancer",
+            "outbound_type": outbound_type,
+            **_snat(network, outbound_type),
             "api_server": "vnet-integration" if is_integrated else "private" if is_private else "public",
             "api_server_subnet": work.subnet(str(integrated)) if integrated else None,
             "max_nodes": sum(nodes for nodes, _ in sizes) or None,
             "surge_nodes": sum(surge for _, surge in sizes) or None,
-            "max_pods": max((pool.number("maxPods") or _MAX_PODS[plugin] for pool in pools.values()), default=None),
+            "max_pods": max((pool.number("maxPods") or usual_pods for pool in pools.values()), default=None),
             "pod_cidr": _prefix(network.text("podCidr"), network) if plugin != "azure" else None,
+            "pod_subnets": pod_subnets or None,
+            "pod_allocation": "static" if is_static else None,
             "service_cidr": _prefix(network.text("serviceCidr"), network),
         }
-        if any(pool.peek("podSubnetID") for pool in pools.values()):
-            # Its pods take no addresses from the node subnets.
-            workload["max_pods"] = None
-            work.estate.skip(f"the pod subnets of {found.what}", "they are not modelled")
         for why in {*body.doubts, *network.doubts, *(why for pool in pools.values() for why in pool.doubts)}:
             work.estate.skip(f"a setting of {found.what}", f"{why}; the profile's default is used")
         work.data["workloads"][work.key_of(found.id)] = {k: v for k, v in workload.items() if v is not None}
+
+
+def _snat(network: Body, outbound_type: str) -> Data:
+    """The public IPs that AKS manages for the cluster, and the ports that it gives each node."""
+    if outbound_type.startswith("managedNATGateway"):
+        managed = Body(network.peek("natGatewayProfile", "managedOutboundIPProfile") or {})
+        return {"outbound_ips": managed.number("count") or None}
+    if outbound_type != "loadBalancer":
+        return {}
+    balancer = Body(network.peek("loadBalancerProfile") or {})
+    count = Body(balancer.peek("managedOutboundIPs") or {}).number("count")
+    own = balancer.peek("outboundIPs", "publicIPs")
+    ips = count or (len(own) if isinstance(own, list) else 0)
+    # The size of a public IP prefix is not known here, and ports without their IPs would give a false ceiling.
+    return (
+        {"outbound_ips": ips, "snat_ports_per_node": balancer.number("allocatedOutboundPorts") or None} if ips else {}
+    )
 
 
 def _size(pool: Body) -> tuple[int, int]:
