@@ -16,7 +16,7 @@ from studio.engine.answers.parts import Packet, Part
 from studio.engine.answers.question import Question, name_in, parse_question
 from studio.engine.answers.reach import Cell, Reach, reach
 from studio.engine.answers.rulings import Ruling, nsg_rules, nsg_ruling, packets_of
-from studio.engine.answers.shadowing import DeadRule, dead_rules
+from studio.engine.answers.shadowing import DeadRule, dead_firewall_rules, dead_rules
 from studio.engine.answers.trace import Trace, trace
 from studio.engine.budget import TooComplexError, deciding
 from studio.engine.forwarding.walk import Step
@@ -48,6 +48,7 @@ __all__ = [
     "Step",
     "TooComplexError",
     "Trace",
+    "dead_firewall_rules",
     "dead_rules",
     "deciding",
     "diff",

@@ -3,6 +3,7 @@
 import pytest
 
 from studio.checks import check_design
+from studio.checks.traffic.dead_rules import dead_rules_in
 from studio.design import edited
 from studio.engine import Network, Question, ServiceTags, diff, trace
 from tests.checks.designs import allow, cases, deny, findings, hub, nic, places, plain, rules
@@ -199,7 +200,8 @@ CASES = {
         ),
         "from a service": (plain, rules("web", a=allow(source="AzureDevOps", **SSH)), []),
         "from all of Azure": (plain, rules("web", a=allow(source="AzureCloud", **SSH)), [f"{A} (warning)"]),
-        "not attached": (plain, rules("web", a=allow(**SSH)) | {f"{WEB}/nsg": None}, [f"{A} (warning)"]),
+        "not attached": (plain, rules("web", a=allow(**SSH)) | {f"{WEB}/nsg": None}, []),
+        "in a rule sheet": (plain, rules("web", a=allow(**SSH)) | {"vnets": {}}, [f"{A} (warning)"]),
         "attached out of sight": (
             plain,
             {"nsgs/x": {"attached_elsewhere": True}} | rules("x", a=allow(**SSH)),
@@ -394,3 +396,12 @@ def test_vnets_that_share_a_range_are_kept_apart():
     }
     (finding,) = findings("internet-egress-open", plain(), {"vnets/twin": twin, "nsgs/twin": {}})
     assert (finding.resource, finding.example.source) == ("nsgs/twin", "twin@10.1.0.4")
+
+
+@pytest.mark.parametrize("check", ["rule-shadowed", "rule-redundant"])
+def test_the_dead_rules_of_one_nsg_are_those_that_the_checks_report(check):
+    for design, changes, expected in CASES[check].values():
+        if design is plain and "owner" not in changes.get(B, ()):
+            network = Network(edited(plain(), changes))
+            dead = [rule for rule in dead_rules_in(network, "web") if rule.is_shadowed == (check == "rule-shadowed")]
+            assert sorted(rule.path for rule in dead) == expected

@@ -9,6 +9,9 @@ from tests.checks.designs import allow, cases, deny, hub, nic, places, plain, qu
 WEB, DB = "vnets/app/subnets/web", "vnets/app/subnets/db"
 BAND = {"rule_sets/base": {"reserved_priorities": "100-199"}, "nsgs/web/rule_sets": "base"}
 ENDPOINT = {"private_endpoints/sql": {"subnet": "app/db", "ip": "10.1.1.4"}}
+IDLE = {
+    f"vnets/v{n}": {"address_space": "10.9.0.0/16", "subnets": {"a": {"prefixes": "10.9.0.0/24"}}} for n in range(12)
+}
 
 CASES = {
     "reserved-priority": {
@@ -37,6 +40,18 @@ CASES = {
             [f"{WEB} (info)"],
         ),
         "cannot have one": (hub, {}, []),
+        "many that nothing is connected to": (plain, IDLE, ["design"]),
+        "one of them in use": (plain, IDLE | {"nics/a": nic("v0/a", "10.9.0.4")}, ["design", "vnets/v0/subnets/a"]),
+        "one of them waived": (
+            plain,
+            IDLE
+            | {
+                "waivers": [
+                    {"check": "subnet-without-nsg", "resource": "vnets/v0", "reason": "A lab", "expires": "2999-01-01"}
+                ]
+            },
+            ["design", "vnets/v0/subnets/a"],
+        ),
         "owned elsewhere": (plain, {f"{WEB}/nsg": None, "vnets/app/existing": True}, []),
     },
     "endpoint-nsg-ignored": {

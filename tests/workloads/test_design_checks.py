@@ -94,6 +94,11 @@ CASES = {
     },
     "asymmetric-route": {
         "a public Service": ("aks", {"workloads/aks/load_balancers": [{"name": "web", "ports": 443}]}, "Service web"),
+        "one for private clients": (
+            "aks",
+            {"workloads/aks/load_balancers": [{"name": "web", "ports": 443, "sources": "10.0.0.0/8"}]},
+            None,
+        ),
         "an internal one": (
             "aks",
             {"workloads/aks/load_balancers": [{"name": "web", "ports": 443, "internal": True}]},

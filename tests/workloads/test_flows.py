@@ -29,6 +29,7 @@ CLIENT = {
     "nsgs/vms/rules/No": rule(4000, "Outbound", "Deny"),
     f"{AKS_NODES}/Web": rule(200, ports=443),
 }
+PROBED = {f"{AKS_NODES}/Probe": rule(205, source="AzureLoadBalancer", ports=443)}
 BASTION = {"vnets/hub/subnets/AzureBastionSubnet": {"prefixes": "10.0.2.0/26", "nsg": "b"}}
 BASTION_RULES = [
     {"name": "users", **rule(100, source="20.1.1.0/24", ports=443)},
@@ -114,6 +115,8 @@ CASES = {
         "an internal Service's client": ("aks", CLIENT | service(internal=True, sources="subnet:aks/vms"), "of vms"),
         "a range that merely may connect": ("aks", CLIENT | service(internal=True, sources="10.0.0.0/8"), None),
         "a Service that opted out": ("gardener", service("shoot", controller_rules=False), "Service web"),
+    },
+    "workload-config": {
         "an empty table does not isolate": (
             "gardener",
             ISOLATED | {"vnets/shoot/subnets/workers/default_outbound_access": True},
@@ -121,7 +124,20 @@ CASES = {
         ),
         "a private subnet does": ("gardener", ISOLATED, None),
     },
+    "probe-tag-misused": {
+        "the only way in to a Service": ("aks", service() | PROBED, "the Service web"),
+        "beside its clients": (
+            "aks",
+            service() | PROBED | {f"{AKS_NODES}/Web": rule(210, source="Internet", ports=443)},
+            None,
+        ),
+    },
     "required-fqdn-blocked": {
+        "all that one firewall refuses": (
+            "aks",
+            {"firewalls/firewall/application_rules": []} | settings(api_server="public"),
+            "and *.hcp.",
+        ),
         "the missing hosts are named": (
             "discovery",
             {f"{HOSTS}/fqdns": ["*.microsoft.com", "*.azure.com", "*.net"]},
@@ -157,6 +173,12 @@ CASES = {
         "an NSG's doubt about a host": ("discovery", {}, None),
     },
     "special-subnet": {
+        "API Management in no stated mode": (
+            "hub-and-spoke",
+            MANAGEMENT
+            | {"workloads/apim/mode": None, "nsgs/apim/rules/In": rule(100, source="ApiManagement", ports=3443)},
+            None,
+        ),
         "Bastion without its control plane": (
             "hub-and-spoke",
             BASTION | {"nsgs/b": {"rules": BASTION_RULES[:1]}},

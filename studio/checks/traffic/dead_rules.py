@@ -1,10 +1,8 @@
 """Rules that never decide anything."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from functools import partial
 
-from studio.checks.facts import deployed, expander, nsg_rules, ownership, shared
+from studio.checks.facts import deployed, expander, nsg_rules, ownership, shared, sharing
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.refusals.rules import NSG_OVERVIEW
 from studio.checks.registry import also, check
@@ -17,10 +15,8 @@ from studio.design.addresses import Address
 from studio.design.fields import EVERY, DirectionName, Entry
 from studio.design.security import Rule
 from studio.design.tags import BUILT_IN_TAGS, PLATFORM_DNS, PLATFORM_IMDS, PLATFORM_LKM
-from studio.engine import DeadRule, Field, Network, PacketSet, dead_rules, space
-from studio.engine.budget import check_budget
+from studio.engine import DeadRule, Network, PacketSet, dead_firewall_rules, dead_rules, space
 from studio.engine.forwarding.filtering import platform_services
-from studio.engine.model.filters import CompiledRule, RuleList
 from studio.engine.model.topology import Place
 
 _DONE = {"Allow": "allowed", "Deny": "denied"}
@@ -60,56 +56,43 @@ def rule_redundant(network: Network) -> Iterator[Finding]:
     return once_for_a_rule_set(network.design, found)
 
 
-@shared
-def _dead(network: Network) -> list[tuple[str, DeadRule]]:
-    design, sets = network.design, space()
-    exempt = sets.union(platform_services(sets).values())
+def dead_rules_in(network: Network, nsg: str) -> list[DeadRule[Rule]]:
+    """An NSG's dead rules as the checks judge them, whoever owns it."""
+    with sharing():
+        return _dead_in(network, nsg)
 
-    def traffic(nsg: str, place: Place, direction: DirectionName) -> PacketSet:
+
+def _dead_in(network: Network, nsg: str) -> list[DeadRule[Rule]]:
+    def traffic(place: Place, direction: DirectionName) -> PacketSet:
         possible = possible_traffic(network, nsg, place, direction)
-        return possible - exempt if direction == "Outbound" else possible
+        return possible - _exempt(network) if direction == "Outbound" else possible
 
     return [
-        (nsg, _without_guesses(network, dead))
-        for nsg in deployed(design.nsgs)
-        for dead in dead_rules(network, nsg, partial(traffic, nsg))
-        if is_ours(design, nsg, dead.rule) and not dead.rule.unknown
-        if not _speaks_to_the_platform(network, dead) and not _is_prescribed(network, nsg, dead)
+        dead
+        for dead in dead_rules(network, nsg, traffic)
+        if not (dead.rule.unknown or _speaks_to_the_platform(network, dead) or _is_prescribed(network, nsg, dead))
     ]
 
 
-def _without_guesses(network: Network, dead: DeadRule) -> DeadRule:
-    """A rule is not called overruled only because a tag with no known addresses might hold another rule's."""
-    rules = _rules_by_path(network)
-    if dead.opposed == dead.taken_by or any(_surely_meet(network, dead.rule, rules[path]) for path in dead.opposed):
-        return dead
-    return replace(dead, opposed=())
+@shared
+def _exempt(network: Network) -> PacketSet:
+    return space().union(platform_services(space()).values())
 
 
-def _surely_meet(network: Network, one: Entry | None, other: Entry | None) -> bool:
-    """For two rules that may meet. Where a side's addresses are not known, it must hold the other's or lie in it."""
-    vocabulary = network.vocabulary
-    for field, side in (("source", Field.SOURCE), ("destination", Field.DESTINATION)):
-        # An application rule has no destination but its host names, which are somewhere on the Internet.
-        sides = [getattr(rule, field, None) for rule in (one, other)]
-        symbols = [symbol for words in sides if words for symbol in vocabulary.meaning(words).symbols]
-        if None in sides or any(symbol.kind != "asg" and symbol.name not in BUILT_IN_TAGS for symbol in symbols):
-            own, theirs = (
-                (vocabulary.packets(words, side) if words else vocabulary.packets(("fqdn:*",), side)) - space().ipv6
-                for words in sides
-            )
-            if not (own <= theirs or theirs <= own):
-                return False
-    return True
+@shared
+def _dead(network: Network) -> list[tuple[str, DeadRule[Rule]]]:
+    design = network.design
+    found = ((nsg, dead) for nsg in deployed(design.nsgs) for dead in _dead_in(network, nsg))
+    return [(nsg, dead) for nsg, dead in found if is_ours(design, nsg, dead.rule)]
 
 
-def _is_prescribed(network: Network, nsg: str, dead: DeadRule) -> bool:
+def _is_prescribed(network: Network, nsg: str, dead: DeadRule[Rule]) -> bool:
     """Services such as Bastion prescribe rules that overlap, and Azure looks for them."""
     is_special = any(place.name in roles(network.design) for place in network.topology.attachments.get(nsg, ()))
     return is_special and not dead.is_shadowed and bool(dead.overruled & asked_of(network, nsg, dead.rule.direction))
 
 
-def _speaks_to_the_platform(network: Network, dead: DeadRule) -> bool:
+def _speaks_to_the_platform(network: Network, dead: DeadRule[Rule]) -> bool:
     """A rule that names one of the platform's tags decides traffic that no other kind of rule can."""
     design = network.design
     return any(
@@ -124,11 +107,11 @@ def _rules_by_path(network: Network) -> dict[str, Rule]:
     return {f"nsgs/{nsg}/rules/{r.name}": r for nsg, rules in nsg_rules(network.design).items() for _, r in rules}
 
 
-def _takers(network: Network, dead: DeadRule) -> list[Rule]:
+def _takers(network: Network, dead: DeadRule[Rule]) -> list[Rule]:
     return [_rules_by_path(network)[path] for path in dead.taken_by]
 
 
-def _finding(network: Network, nsg: str, dead: DeadRule) -> Finding:
+def _finding(network: Network, nsg: str, dead: DeadRule[Rule]) -> Finding:
     takers, rule = _takers(network, dead), dead.rule
     labels = {f"{taker.name} ({taker.priority})": taker.access for taker in takers}
     places = network.topology.attachments.get(nsg)
@@ -178,41 +161,33 @@ def firewall_rule_shadowed(network: Network) -> Iterator[Finding]:
     """A firewall's rules are checked too. It tries every network rule before any application rule, so a network
     allow defeats an application deny.
     """
-    return (finding for is_shadowed, finding in _dead_in_firewalls(network) if is_shadowed)
+    return (_firewall_finding(network, dead) for dead in _dead_in_firewalls(network) if dead.is_shadowed)
 
 
 @also("rule-redundant")
 def firewall_rule_redundant(network: Network) -> Iterator[Finding]:
     """A firewall's rules are checked too. Host names filter nothing behind a network rule that allows their port."""
-    return (finding for is_shadowed, finding in _dead_in_firewalls(network) if not is_shadowed)
+    return (_firewall_finding(network, dead) for dead in _dead_in_firewalls(network) if not dead.is_shadowed)
 
 
 @shared
-def _dead_in_firewalls(network: Network) -> list[tuple[bool, Finding]]:
-    design, found = network.design, {}
+def _dead_in_firewalls(network: Network) -> list[DeadRule[Entry]]:
+    design, found = network.design, dict[str, DeadRule[Entry]]()
     for key in design.firewalls:
-        compiled = network.firewall(key)
-        rules = [r for r in (*compiled.network.rules, *compiled.application.rules) if r.rule and not r.rule.unknown]
-        taken = space().nothing
-        for index, rule in enumerate(rules):
-            check_budget()
-            is_deployed = not resource_at(design, "/".join(rule.path.split("/")[:2])).existing
-            if is_deployed and rule.packets and rule.packets <= taken and rule.path not in found:
-                found[rule.path] = _firewall_finding(network, rule, rules[:index])
-            taken |= rule.packets
+        for dead in dead_firewall_rules(network, key):
+            if not resource_at(design, "/".join(dead.path.split("/")[:2])).existing:
+                found.setdefault(dead.path, dead)  # Firewalls may share a policy.
     return list(found.values())
 
 
-def _firewall_finding(network: Network, rule: CompiledRule, earlier: list[CompiledRule]) -> tuple[bool, Finding]:
-    shares = [(taker, share) for taker, share in RuleList(earlier).split(rule.packets) if taker]
-    opposed = [share for taker, share in shares if taker.access != rule.access]
-    if len(opposed) < len(shares):
-        opposed = [s for t, s in shares if t.access != rule.access and _surely_meet(network, rule.rule, t.rule)]
-    name, labels = rule.path.rpartition("/")[2], {taker.path.rpartition("/")[2]: taker.access for taker, _ in shares}
-    return bool(opposed), Finding(
-        rule.path,
-        _never_applies(name, rule.access, labels, bool(opposed)),
-        related=tuple(taker.path for taker, _ in shares),
-        example=example_in(network, opposed[0] if opposed else rule.packets),
-        fix=Fix(f"Delete {name}", {rule.path: None}),
+def _firewall_finding(network: Network, dead: DeadRule[Entry]) -> Finding:
+    name = dead.path.rpartition("/")[2]
+    access, *others = (resource_at(network.design, path).access for path in (dead.path, *dead.taken_by))
+    labels = dict(zip((path.rpartition("/")[2] for path in dead.taken_by), others, strict=True))
+    return Finding(
+        dead.path,
+        _never_applies(name, access, labels, dead.is_shadowed),
+        related=dead.taken_by,
+        example=example_in(network, dead.overruled),
+        fix=Fix(f"Delete {name}", {dead.path: None}),
     )

@@ -38,7 +38,8 @@ def management_port_exposed(network: Network) -> Iterator[Finding]:
 
     At large means from more addresses than a /8 holds. It is no finding if an earlier rule, an admin rule or the other
     NSG on the way denies it, or if only a route's widening of VirtualNetwork admits it. It is a warning where the
-    source is AzureCloud, in which anyone can rent an address, and where the NSG is not attached.
+    source is AzureCloud, in which anyone can rent an address, and in a design with no VNet, such as a rule sheet.
+    Elsewhere, an NSG that is not attached is not in effect.
     """
     design = network.design
     found: list[Finding] = []
@@ -70,7 +71,8 @@ def _exposures(network: Network, nsg: str) -> Iterator[Finding]:
         if not (design.nsgs[nsg].existing and design.vnets[place.vnet].existing):
             rules = network.filters.nsg(nsg, "Inbound", network.routes(place), service=service)
             yield from _admitting(network, rules, "Allow", asked & _let_through(network, nsg, place), place)
-    if not places and not design.nsgs[nsg].existing:
+    may_apply = design.nsgs[nsg].attached_elsewhere or not design.vnets
+    if not places and may_apply and not design.nsgs[nsg].existing:
         custom = [
             r for r in network.filters.custom_rules(nsg, "Inbound") if service & sets.service((r.protocol,), r.ports)
         ]

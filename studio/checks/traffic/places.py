@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from studio.checks import special_subnets as special
 from studio.checks.facts import expander, ownership, shared
@@ -77,6 +78,16 @@ def cluster_subnets(design: Design) -> Mapping[str, Spans]:
 
     nodes = (subnet for instance in instances(design).values() for subnet in instance.node_subnets)
     return dict.fromkeys(nodes, ()) | {name: spans_of(ranges) for name, ranges in pod_ranges(design).items()}
+
+
+def cluster_services(design: Design, subnet: str) -> list[Mapping[str, Any]]:
+    """The LoadBalancer Services whose own ports the NSG of a node subnet sees."""
+    if subnet not in cluster_subnets(design):
+        return []
+    from studio.workloads import instances
+
+    clusters = (instance for instance in instances(design).values() if subnet in instance.node_subnets)
+    return [service for each in clusters for service in each.listed("load_balancers") if service["floating_ip"]]
 
 
 @shared

@@ -8,6 +8,7 @@ from studio.checks.registry import check
 from studio.checks.traffic.examples import example_at
 from studio.checks.traffic.places import (
     asked_of,
+    cluster_services,
     cluster_subnets,
     floating_frontends,
     is_ours,
@@ -17,7 +18,7 @@ from studio.checks.traffic.places import (
 )
 from studio.checks.wording import listed
 from studio.design.security import Rule
-from studio.design.tags import PLATFORM_DNS, PLATFORM_IMDS
+from studio.design.tags import INTERNET, PLATFORM_DNS, PLATFORM_IMDS
 from studio.engine import Field, Network, PacketSet, space
 from studio.engine.azure import PLATFORM_ADDRESSES, PROBE_ADDRESSES
 from studio.engine.forwarding.filtering import platform_services
@@ -59,7 +60,8 @@ def probe_tag_misused(network: Network) -> Iterator[Finding]:
     The tag covers only health probes. A client's traffic keeps its own source address, so the back end looks healthy
     while every client times out.
 
-    Clients use the back-end ports of the design's load balancers. Where it describes none, they use 80 and 443.
+    Clients use the back-end ports of the design's load balancers, and the ports of a cluster's Services. Where it
+    describes neither, they use 80 and 443.
     """
     found = []
     for nsg, rule in _rules_for(network, "Inbound", PROBE_ADDRESSES):
@@ -107,6 +109,12 @@ def _client_ports(network: Network, place: Place) -> Iterator[tuple[str, PacketS
                     served,
                     public if is_public else anyone,
                 )
+    for service in cluster_services(network.design, place.name):
+        clients = network.vocabulary.packets(
+            tuple(service["sources"] or (INTERNET,)), Field.SOURCE, network.routes(place)
+        )
+        served = sets.service(tuple(service["protocols"]), tuple(service["ports"]))
+        yield f"the Service {service['name']}", served, anyone if service["internal"] else anyone & clients
     if not pools and place.name not in cluster_subnets(network.design):
         yield (
             "the web ports",

@@ -11,6 +11,7 @@ from studio.checks.facts import (
     nsg_rules,
     our_rules,
     ownership,
+    vnet_of,
 )
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.refusals.rules import NSG_OVERVIEW, PRIORITIES
@@ -23,6 +24,7 @@ from studio.design.networks import Nic, PrivateEndpoint
 from studio.design.security import Rule, band_range
 from studio.design.tags import VIRTUAL_NETWORK
 
+MOST_IDLE_SUBNETS = 10
 # Azure applies no NSG to these services' subnets.
 _UNFILTERED = ("microsoft.hardwaresecuritymodules/dedicatedhsms",)
 
@@ -114,8 +116,27 @@ def subnet_without_nsg(design: Design) -> Iterator[Finding]:
 
     Whatever can route to the subnet can reach every port in it.
 
-    Where every NIC that is described has an NSG of its own, this is only noted.
+    Where every NIC that is described has an NSG of its own, this is only noted. More than ten such subnets in VNets
+    that are connected to nothing, and hold nothing that is described, are one finding.
     """
+    found, idle = list(_unguarded_subnets(design)), _idle_vnets(design)
+    waived = {waiver.resource.strip("/") for waiver in design.waivers if waiver.check.lower() == "subnet-without-nsg"}
+    paths = ((finding.resource, finding.resource.partition("/subnets/")[0]) for finding in found)
+    minor = {subnet: vnet for subnet, vnet in paths if vnet in idle and waived.isdisjoint((subnet, vnet))}
+    if len(minor) <= MOST_IDLE_SUBNETS:
+        return iter(found)
+    message = f"{len(minor)} subnets have no NSG, in VNets that are connected to nothing: {listed(minor, most=3)}."
+    return iter([*(f for f in found if f.resource not in minor), Finding("design", message, related=tuple(minor))])
+
+
+def _idle_vnets(design: Design) -> set[str]:
+    """The paths of those with no peering, gateway or host."""
+    busy = {gateway.vnet for gateway in design.gateways.values()}
+    busy |= {vnet_of(name) for name in design.subnets() if hosts_by_subnet(design)[name]}
+    return {f"vnets/{key}" for key, vnet in design.vnets.items() if not vnet.peerings and key not in busy}
+
+
+def _unguarded_subnets(design: Design) -> Iterator[Finding]:
     for name, subnet in deployed_subnets(design).items():
         role = roles(design).get(name)
         if subnet.nsg or subnet.unknown or (role and (role.needs_nsg or not role.takes_nsg)):

@@ -1,17 +1,18 @@
 """Rules that never decide anything, because earlier ones take all of their traffic."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from studio.design.fields import DirectionName
+from studio.design.fields import DirectionName, Entry
 from studio.design.security import Rule
+from studio.design.tags import BUILT_IN_TAGS
 from studio.engine.answers.overlaps import Overlaps
 from studio.engine.answers.parts import Packet
 from studio.engine.answers.thinning import thinned
 from studio.engine.budget import check_budget, deciding
-from studio.engine.model.filters import Filters
+from studio.engine.model.filters import CompiledRule, Filters, RuleList
 from studio.engine.model.topology import Place
 from studio.engine.model.vocabulary import Outlook, Vocabulary
 from studio.engine.network import Network
@@ -19,13 +20,15 @@ from studio.engine.sets.examples import pick
 from studio.engine.sets.packets import Field, PacketSet, space
 from studio.engine.sets.spans import Spans
 
+R = TypeVar("R", bound=Entry)
+
 
 @dataclass(frozen=True)
-class DeadRule:
-    """`opposed` are those of the earlier rules that give some of its traffic the opposite action."""
+class DeadRule(Generic[R]):
+    """`opposed` are those of the earlier rules that surely give some of its traffic the opposite action."""
 
     path: str
-    rule: Rule
+    rule: R
     taken_by: tuple[str, ...]
     opposed: tuple[str, ...]
     overruled: PacketSet  # Some of what gets the opposite action; with none of that, of what the rule matches.
@@ -49,9 +52,9 @@ class DeadRule:
 @deciding()
 def dead_rules(
     network: Network, nsg: str, traffic: Callable[[Place, DirectionName], PacketSet] | None = None
-) -> list[DeadRule]:
+) -> list[DeadRule[Rule]]:
     """Dead wherever the NSG is attached. `traffic` says what can occur at a place; without it, anything can."""
-    found: list[DeadRule] = []
+    found: list[DeadRule[Rule]] = []
     direction: DirectionName
     for direction in ("Inbound", "Outbound"):
         rules = network.filters.custom_rules(nsg, direction)
@@ -60,7 +63,25 @@ def dead_rules(
             words = {words for rule in rules for words in (rule.source, rule.destination)}
             vocabulary, kept = thinned(network, words, _varying(settings))
             readings = [_Reading(Filters(network.design, vocabulary), rules, *setting, kept) for setting in settings]
-            found += _dead(f"nsgs/{nsg}/rules", rules, readings, Overlaps(rules, vocabulary, kept))
+            found += _dead(network, f"nsgs/{nsg}/rules", rules, readings, Overlaps(rules, vocabulary, kept))
+    return found
+
+
+@deciding()
+def dead_firewall_rules(network: Network, firewall: str) -> list[DeadRule[Entry]]:
+    """Among its network and application rules, its policies' too."""
+    compiled, taken = network.firewall(firewall), space().nothing
+    known = [
+        each for each in (*compiled.network.rules, *compiled.application.rules) if each.rule and not each.rule.unknown
+    ]
+    found = []
+    for index, each in enumerate(known):
+        check_budget()
+        if each.rule and each.packets and each.packets <= taken:
+            shares = RuleList(known[:index]).split(each.packets)
+            takers = [taker._replace(packets=share) for taker, share in shares if taker]
+            found.append(_judged(network, each.path, each.rule, each.access, takers))
+        taken |= each.packets
     return found
 
 
@@ -112,7 +133,9 @@ def _varying(settings: list[tuple[Outlook | None, PacketSet]]) -> Iterator[Packe
             yield from (outlook.virtual_network(Field.SOURCE), outlook.internet(Field.SOURCE))
 
 
-def _dead(holder: str, rules: list[Rule], readings: list[_Reading], overlaps: Overlaps) -> Iterator[DeadRule]:
+def _dead(
+    network: Network, holder: str, rules: list[Rule], readings: list[_Reading], overlaps: Overlaps
+) -> Iterator[DeadRule[Rule]]:
     certain = sum(1 << index for index, rule in enumerate(rules) if not rule.unknown)
     for index, rule in enumerate(rules):
         if not (earlier := overlaps.of(index) & certain & (1 << index) - 1):
@@ -123,7 +146,34 @@ def _dead(holder: str, rules: list[Rule], readings: list[_Reading], overlaps: Ov
         shares: dict[int, PacketSet] = {}
         if any(reading.left_over(index, earlier, shares) for reading in readings) or not shares:
             continue
-        opposed = [other for other in sorted(shares) if rules[other].access != rule.access]
-        paths = ([f"{holder}/{rules[other].name}" for other in indexes] for indexes in (sorted(shares), opposed))
-        taken_by, opposed_by = map(tuple, paths)
-        yield DeadRule(f"{holder}/{rule.name}", rule, taken_by, opposed_by, shares[(opposed or sorted(shares))[0]])
+        takers = [
+            CompiledRule(f"{holder}/{rules[i].name}", rules[i].access, shares[i], rules[i]) for i in sorted(shares)
+        ]
+        yield _judged(network, f"{holder}/{rule.name}", rule, rule.access, takers)
+
+
+def _judged(network: Network, path: str, rule: R, access: str, takers: Sequence[CompiledRule]) -> DeadRule[R]:
+    """Each taker holds its share of the rule's traffic."""
+    opposed = [taker for taker in takers if taker.access != access]
+    if len(opposed) < len(takers):
+        # A rule is not overruled only because a tag with no known addresses might hold another rule's.
+        opposed = [taker for taker in opposed if _surely_meet(network, rule, taker.rule)]
+    taken_by, opposed_by = (tuple(taker.path for taker in group) for group in (takers, opposed))
+    return DeadRule(path, rule, taken_by, opposed_by, (opposed or takers)[0].packets)
+
+
+def _surely_meet(network: Network, one: Entry | None, other: Entry | None) -> bool:
+    """For two rules that may meet. Where a side's addresses are not known, it must hold the other's or lie in it."""
+    vocabulary = network.vocabulary
+    for field, side in (("source", Field.SOURCE), ("destination", Field.DESTINATION)):
+        # An application rule has no destination but its host names, which are somewhere on the Internet.
+        sides = [getattr(rule, field, None) for rule in (one, other)]
+        symbols = [symbol for words in sides if words for symbol in vocabulary.meaning(words).symbols]
+        if None in sides or any(symbol.kind != "asg" and symbol.name not in BUILT_IN_TAGS for symbol in symbols):
+            own, theirs = (
+                (vocabulary.packets(words, side) if words else vocabulary.packets(("fqdn:*",), side)) - space().ipv6
+                for words in sides
+            )
+            if not (own <= theirs or theirs <= own):
+                return False
+    return True

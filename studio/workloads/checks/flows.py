@@ -54,12 +54,15 @@ def all_obstacles(network: "Network") -> list[tuple[Instance, list["Obstacle"]]]
 
 
 def findings_of(instance: Instance, found: Iterable["Obstacle"]) -> Iterator[Finding]:
-    """A flow that lacks a rule is a finding of its own, unless many do. Any other cause is one finding."""
+    """A flow that lacks a rule is a finding of its own, unless many do. Any other cause is one finding, and so are
+    all the host names that one firewall refuses.
+    """
     by_cause: dict[tuple[str, str | None], dict[str, Obstacle]] = defaultdict(dict)
     for obstacle in found:
         by_cause[obstacle.reason, obstacle.resource].setdefault(obstacle.flow.name, obstacle)
     for (reason, _), by_flow in by_cause.items():
         is_separate = reason in ("nsg", "firewall") and len(by_flow) <= MOST_SEPARATE_FINDINGS
+        is_separate &= not all(each.is_host_refused for each in by_flow.values())
         for group in ([each] for each in by_flow.values()) if is_separate else [list(by_flow.values())]:
             yield _finding(instance, group)
 
@@ -74,7 +77,7 @@ def _finding(instance: Instance, group: list["Obstacle"]) -> Finding:
         message = f"{subject if len(group) == 1 else flows} cannot be proved. {first.text}"
     elif first.is_host_refused:
         firewall = first.part.via[-1] if first.part else first.resource
-        hosts = listed((host for each in group for host in _refused_hosts(each)), most=8)
+        hosts = listed((host for each in group for host in _refused_hosts(each)), most=12)
         purposes = listed(each.flow.purpose for each in group)
         message = (
             f"No rule of {firewall} is certain to allow {hosts}, needed for {purposes}. Without that, {flow.symptom}."
@@ -108,7 +111,7 @@ def _refused_hosts(obstacle: "Obstacle") -> list[str]:
 
 @check("required-flow-blocked", Severity.ERROR, remedy=_CURES["nsg"], source=PROFILES)
 def required_flow_blocked(network: "Network") -> Iterator[Finding]:
-    """An NSG, route or firewall stops a flow that a workload's profile requires, or an isolated shoot has a way out.
+    """An NSG, route or firewall stops a flow that a workload's profile requires.
 
     The workload fails, often in a way that does not point at the network.
 
@@ -117,7 +120,15 @@ def required_flow_blocked(network: "Network") -> Iterator[Finding]:
     """
     for instance, found in all_obstacles(network):
         if not instance.profile.special_subnet:
-            yield from findings_of(instance, (each for each in found if each.is_certain and not each.is_host_refused))
+            stopped = (each for each in found if each.is_certain and each.flow.expect == "allow")
+            yield from findings_of(instance, (each for each in stopped if not each.is_host_refused))
+
+
+@also("workload-config")
+def forbidden_flow_allowed(network: "Network") -> Iterator[Finding]:
+    """It also covers a flow that a profile forbids, such as an isolated shoot's way out."""
+    for instance, found in all_obstacles(network):
+        yield from findings_of(instance, (each for each in found if each.is_certain and each.flow.expect == "deny"))
 
 
 @check("required-fqdn-blocked", Severity.ERROR, remedy=_CURES["firewall"], source=PROFILES)
@@ -139,7 +150,7 @@ def service_flow_blocked(network: "Network") -> Iterator[Finding]:
     """`vnet-studio profiles` lists the flows that each of these services needs."""
     for instance, found in all_obstacles(network):
         if instance.profile.special_subnet:
-            certain = [each for each in found if each.is_certain]
+            certain = [each for each in found if each.is_certain and each.flow.expect == "allow"]
             yield from findings_of(instance, (each for each in certain if each.flow.at))
             # Azure does not know who its clients and back ends are.
             for finding in findings_of(instance, (each for each in certain if not each.flow.at)):

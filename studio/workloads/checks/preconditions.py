@@ -1,7 +1,8 @@
 """What a cluster's subnets must have, and must not share."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from studio.checks.facts import hosts_by_subnet, sites_by_vnet, vnet_of
 from studio.checks.finding import Finding, Fix, Severity
@@ -9,6 +10,7 @@ from studio.checks.registry import design_also, design_check
 from studio.checks.wording import listed
 from studio.design import Design, subnet_path
 from studio.design.networks import Subnet
+from studio.design.tags import INTERNET, VIRTUAL_NETWORK
 from studio.workloads.instance import (
     AKS,
     AKS_DELEGATION,
@@ -66,7 +68,7 @@ def no_default_route(design: Design) -> Iterator[Finding]:
 def public_service_behind_an_appliance(design: Design) -> Iterator[Finding]:
     """A cluster's public LoadBalancer Service is a warning, since the design does not hold its load balancer."""
     for cluster in clusters(design):
-        services = [service["name"] for service in cluster["load_balancers"] if not service["internal"]]
+        services = [service["name"] for service in cluster["load_balancers"] if _faces_internet(cluster, service)]
         for key in dict.fromkeys(subnet.route_table for subnet in cluster.nodes.values() if subnet.route_table):
             hops = {route.prefix: route.next_hop for route in design.route_tables[key].routes}
             if services and hops.get(DEFAULT_ROUTE) == "VirtualAppliance" and "Internet" not in hops.values():
@@ -79,6 +81,11 @@ def public_service_behind_an_appliance(design: Design) -> Iterator[Finding]:
                     key=key,
                     at_most=Severity.WARNING,
                 )
+
+
+def _faces_internet(cluster: Instance, service: Mapping[str, Any]) -> bool:
+    sources = service["sources"] or (INTERNET,)
+    return not service["internal"] and not all(word == VIRTUAL_NETWORK or cluster.is_private(word) for word in sources)
 
 
 @design_check(

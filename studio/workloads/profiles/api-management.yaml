@@ -5,7 +5,7 @@ special_subnet: true
 
 settings:
   subnet: {type: subnet, required: true, help: The subnet that it is injected into.}
-  mode: {type: choice, choices: [external, internal], default: external, help: Whether its gateway has a public address.}
+  mode: {type: choice, choices: [external, internal], help: "Whether its gateway has a public address. If left out, only what both modes need is required."}
   sku: {type: choice, choices: [Developer, Premium], default: Premium, help: Its tier.}
   units: {type: number, minimum: 1, default: 1, help: The most units that it may scale to.}
 
