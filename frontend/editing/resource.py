@@ -1,5 +1,6 @@
 """Adding, editing, moving and deleting one resource."""
 
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -18,10 +19,13 @@ from studio.design import InputError, to_data
 from studio.design.edit import entry_key
 from studio.design.errors import quoted
 from studio.design.security import PrioritisedRule
+from studio.planning import next_free_range
 from studio.projects.access import Action
 from studio.workloads import describe_profiles
 
 PEERINGS = "vnets/peerings"
+# Which field of a new resource starts with the next free range, and of what length.
+_RANGE_FIELDS = {"vnets": ("address_space", 22), "vnets/subnets": ("prefixes", 24)}
 
 
 class Editor:
@@ -47,6 +51,8 @@ class Editor:
     def _form(self, stored: dict[str, Any] | None, compact: bool) -> ModelForm:
         model, data = model_of(self.shape), posted(self.request)
         suggested = self.request.GET.dict() if self.is_new else {}
+        if self.is_new and self.shape in _RANGE_FIELDS:
+            suggested = self._free_range() | suggested
         if self.shape == "workloads":
             form: ModelForm = WorkloadForm(data, self.scope.design, stored or {"profile": suggested["profile"]})
         else:
@@ -68,6 +74,13 @@ class Editor:
             form.fields["priority"].required = False
             form.fields["priority"].widget.attrs["placeholder"] = "Next free"
         return form
+
+    def _free_range(self) -> dict[str, str]:
+        field, length = _RANGE_FIELDS[self.shape]
+        vnet = short_name(self.collection) if "/" in self.collection else None
+        with suppress(InputError):
+            return {field: next_free_range(self.scope.design, length, vnet=vnet)}
+        return {}
 
     def saved(self) -> HttpResponse | None:
         """Where to go, if the form was sent and has been saved."""

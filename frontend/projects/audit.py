@@ -1,5 +1,6 @@
 """The audit log of a project, and of the site."""
 
+import re
 from typing import Any
 
 from django.contrib import messages
@@ -14,26 +15,31 @@ from frontend.runs import attachment
 from frontend.scope import Scope
 from frontend.tables import Column, table
 from studio.checks.wording import counted
+from studio.planning.drift.differences import shown
 from studio.projects import audit
 from studio.projects.access import Actor
 from studio.projects.models import AuditEvent
 
 LONGEST_DETAIL = 120
+_ID = re.compile(r"(?<=/)([0-9a-f]{8})[0-9a-f-]{28,}$")
 
 
 def _details(event: AuditEvent) -> object:
     def shortened(key: str, value: Any) -> str:
-        text = str(value)[:12] if key in ("revision", "base", "onto", "effect") else str(value)
+        text = str(value)[:12] if key in ("revision", "base", "onto", "effect") else shown(value)
         return f"{key}: {text[:LONGEST_DETAIL]}{'…' * (len(text) > LONGEST_DETAIL)}"
 
-    shown = (shortened(key, value) for key, value in event.details.items() if value not in (None, "", [], {}))
-    return format_html('<span class="muted small typed">{}</span>', joined(shown, 3))
+    details = event.details.get("record", event.details)
+    stated = (shortened(key, value) for key, value in details.items() if value not in (None, "", [], {}, False))
+    return format_html('<span class="muted small typed">{}</span>', joined(stated, 3))
 
 
 def _log(request: HttpRequest, events: QuerySet[AuditEvent], scope: Scope | None) -> HttpResponse:
     def target(event: AuditEvent) -> object:
         is_change = scope and event.target.startswith("changes/")
-        return link(f"{scope.home}{event.target}/", event.target) if scope and is_change else event.target[:60]
+        return (
+            link(f"{scope.home}{event.target}/", event.target) if scope and is_change else _ID.sub(r"\1", event.target)
+        )
 
     def actor(event: AuditEvent) -> object:
         return format_html("{} {}", event.actor, badge("plain", "By token")) if event.token else event.actor
@@ -42,13 +48,13 @@ def _log(request: HttpRequest, events: QuerySet[AuditEvent], scope: Scope | None
         Column("number", "No.", lambda event: event.number, "number", "number"),
         Column("at", "When (UTC)", lambda event: f"{event.at:%Y-%m-%d %H:%M:%S}", "at", "nowrap"),
         Column("actor", "Who", actor, "actor"),
-        Column("action", "Did", lambda event: code(event.action), "action"),
+        Column("action", "Did", lambda event: event.action, "action", "nowrap"),
         Column("target", "To", target, "target"),
         Column("details", "Details", _details),
         Column("hash", "Hash", lambda event: code(event.hash[:16]), optional=True),
     ]
-    shown = table(request, "events", columns, events, search=("actor", "action", "target"))
-    return render(request, "projects/audit.html", {"scope": scope, "table": shown})
+    listed = table(request, "events", columns, events, search=("actor", "action", "target"))
+    return render(request, "projects/audit.html", {"scope": scope, "table": listed})
 
 
 def _csv(events: QuerySet[AuditEvent], name: str) -> StreamingHttpResponse:

@@ -1,6 +1,7 @@
 """What a workload's page adds: its required flows, its diagnosis, and its forecast as charts."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ from django.http import HttpRequest
 
 from frontend.results import Json, result_of
 from frontend.scope import Scope
+from studio.design import InputError
+from studio.planning.sizing import sizes_of
 from studio.workloads.instance import instance_named
 
 CEILINGS = {"subnet": "Subnet", "pods": "Pod range", "nsg": "NSG", "routes": "Route table", "snat": "SNAT ports"}
@@ -39,6 +42,8 @@ def context(request: HttpRequest, scope: Scope, name: str) -> dict[str, Any]:
         "flows": flows,
         "working": sum(flow["state"] == "works" for flow in flows),
     }
+    with suppress(InputError):  # Its profile says nothing of size, or the workload does not say how large it grows.
+        found["sizes"] = sizes_of(instance)
     if instance.is_cluster:
         diagnosing, forecasting = scope.ask("diagnose", workload=name), scope.ask("forecast")
         found |= {"diagnosing": diagnosing, "diagnosis": result_of(diagnosing), "forecasting": forecasting}

@@ -115,7 +115,13 @@ def columns_of(scope: Scope, kind: str, rows: Sequence[Row], *, full_names: bool
 
     usual, fields = KINDS[kind].columns.split(), model_of(kind).model_fields
     columns = [
-        Column("name", "Name", lambda row: name_cell(scope, row[0], row[1], name(row)), lambda row: natural(name(row)))
+        Column(
+            "name",
+            "Name",
+            lambda row: name_cell(scope, row[0], row[1], name(row)),
+            lambda row: natural(name(row)),
+            "name",
+        )
     ]
     for field in (*usual, *(field for field in fields if field not in (*usual, "name", "azure", "definition"))):
         label, optional = words(fields[field].alias or field), field not in usual

@@ -17,7 +17,7 @@ def rules(design, nsg="web"):
 def test_every_kind_has_a_page_and_a_form_that_changes_nothing_by_itself(cast, editor):
     design = everything()
     change = cast.draft(design)
-    for kind in KINDS.keys() - {"pins"}:
+    for kind in sorted(KINDS.keys() - {"pins"}):
         path, _ = next(every(design, kind))
         assert editor.open(f"changes/{change.number}/resources/{path}/").status == 200, path
         editor.open(f"changes/{change.number}/edit/{path}/").press(SAVE)
@@ -27,11 +27,12 @@ def test_every_kind_has_a_page_and_a_form_that_changes_nothing_by_itself(cast, e
 def test_every_kind_can_be_added_with_the_values_that_its_form_shows(cast, editor):
     design = everything()
     change = cast.draft(design)
-    for kind in KINDS.keys() - {"pins", "vnets/peerings", "waivers"}:
+    for kind in sorted(KINDS.keys() - {"pins", "vnets/peerings", "waivers"}):
         path, original = next(every(design, kind))
         collection = path.rpartition("/")[0]
         shown = editor.open(f"changes/{change.number}/edit/{path}/").form_values(SAVE)
         editor.open(f"changes/{change.number}/edit/{collection}/?profile=aks")
+        shown = dict.fromkeys(editor.form_values(SAVE)) | shown
         editor.press(
             SAVE,
             **shown | {"key": "copy", "etag": editor.typed("etag")} | ({"name": "copy"} if shown.get("name") else {}),
@@ -173,3 +174,20 @@ def test_users_text_stays_text_on_every_page_that_shows_it(cast, editor):
     assert editor.follow(name).status == 200
     assert "<img src=x" not in editor.html
     assert editor.press(f"Delete {name}").design.nsgs[name].rules == ()
+
+
+def test_a_workloads_list_is_edited_entry_by_entry_and_its_other_settings_stay(cast, editor):
+    services = [{"name": "old", "ports": [80]}, {"name": "kept", "ports": [443], "floating_ip": False}]
+    settings = {"workloads/cluster/load_balancers": services, "workloads/cluster/network_plugin": "Kubenet"}
+    change = cast.draft(edited(everything(), settings))
+    typed = {"load_balancers__0__name": "", "load_balancers__2__name": "new", "load_balancers__2__ports": "53"}
+    saved = (
+        editor.open(f"changes/{change.number}/edit/workloads/cluster/").press(SAVE, **typed).design.workloads["cluster"]
+    )
+    assert saved.settings["load_balancers"] == [services[1], {"name": "new", "ports": ["53"]}]
+    assert saved.settings["network_plugin"] == "Kubenet"
+
+
+def test_a_new_vnet_or_subnet_starts_with_the_next_free_range(editor):
+    assert editor.open("merged/edit/vnets/").typed("address_space") == "10.0.0.0/22"
+    assert editor.open("merged/edit/vnets/app/subnets/").typed("prefixes") == "10.1.2.0/24"
