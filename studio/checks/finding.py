@@ -80,6 +80,7 @@ class Finding:
     undecided: bool = False  # Something could not be proved, so the run does not pass.
 
     check: str = ""
+    rule_set_rule: str = ""  # Where an included rule is written, if this finding stands for all NSGs that include it.
     severity: Severity = Severity.ERROR
     why: str = ""
     waiver: Waiver | None = None
@@ -90,7 +91,7 @@ class Finding:
     @property
     def fingerprint(self) -> str:
         """Names this finding from one revision to the next, whatever its wording or line."""
-        identity = "\0".join((self.check, self.severity, self.resource, self.key))
+        identity = "\0".join((self.check, self.severity, self.rule_set_rule or self.resource, self.key))
         return hashlib.sha256(identity.encode()).hexdigest()[:32]
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
-from studio.checks.facts import sharing
+from studio.checks.facts import deployed, sharing
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import Check, all_checks, declare, explain, finders
 from studio.checks.report import GIVEN_UP, Report
@@ -81,7 +81,7 @@ def _run(
     findings, covered = apply_waivers(design, findings, today)
     if network is not None and not any(finding.check == GIVEN_UP for finding in findings):
         findings += stale_waivers(design, covered, today)
-    findings = _distinct(findings)
+    findings = [_in_an_nsg(design, finding) for finding in _distinct(findings)]
     if baseline is not None:
         findings = [replace(finding, new=finding.fingerprint not in baseline) for finding in findings]
     if source:
@@ -117,6 +117,19 @@ def _distinct(findings: Iterable[Finding]) -> list[Finding]:
             renamed = replace(finding, key=f"{finding.key} {finding.message}")
             seen.setdefault(renamed.fingerprint, renamed)
     return list(seen.values())
+
+
+def _in_an_nsg(design: Design, finding: Finding) -> Finding:
+    """An included rule's path is under an NSG. This follows the waivers, or one NSG's would cover the others too."""
+    match finding.resource.split("/"):
+        case ["rule_sets", rule_set, "rules", name]:
+            affected = [key for key in design.nsgs if f"nsgs/{key}" in finding.related]
+            paths = (f"nsgs/{key}/rules/{name}" for key in affected or deployed(design.nsgs))
+            if path := next((path for path in paths if written_at(design, path) == finding.resource), None):
+                message = f"{finding.message} The rule is written in the rule set {rule_set}."
+                related = (finding.resource, *finding.related)
+                return replace(finding, resource=path, message=message, related=related, rule_set_rule=finding.resource)
+    return finding
 
 
 def _place(design: Design, finding: Finding) -> str:

@@ -106,7 +106,7 @@ CASES = {
         "one direction": (plain, rules("web", a=allow(), b=allow()), ["nsgs/web/rules/b"]),
         "two directions": (plain, rules("web", a=allow(), b=allow(100, "Outbound")), []),
         "with an included rule": (plain, SHARED | rules("web", a=allow()), [RULE]),
-        "once for a rule set": (plain, SHARED | {"rule_sets/base/rules/x": allow()}, ["rule_sets/base/rules/x"]),
+        "once for a rule set": (plain, SHARED | {"rule_sets/base/rules/x": allow()}, ["nsgs/web/rules/x"]),
     },
     "priority-out-of-range": {
         "99": (plain, rules("web", a=allow(99)), [RULE]),
@@ -120,6 +120,16 @@ CASES = {
         ),
     },
     "rule-not-deployable": {
+        "an ASG in two VNets, once": (
+            hub,
+            {
+                "asgs/g": {},
+                "nics/a": nic("east/main", "10.1.0.4", asgs="g"),
+                "nics/b": nic("west/main", "10.2.0.4", asgs="g"),
+            }
+            | rules("east", a=allow(source="asg:g"), b=allow(200, destination="asg:g")),
+            ["nsgs/east/rules/a"],
+        ),
         "two tags": (plain, rules("web", a=allow(source="Storage, Sql")), [RULE]),
         "a tag in a group": (
             plain,

@@ -67,6 +67,33 @@ CASES = {
             | {"route_tables/own/routes/a/next_hop_ip": "10.0.2.4", "vnets/hub/subnets/tools/route_table": "west"},
             ["route_tables/own/routes/a"],
         ),
+        "for a range that is nobody's": (
+            hub,
+            LOOP
+            | router(ip_forwarding=True)
+            | {
+                "route_tables/own/routes/a": {
+                    "prefix": "172.16.0.0/16",
+                    "next_hop": "VirtualAppliance",
+                    "next_hop_ip": "10.0.2.4",
+                }
+            }
+            | {"vnets/hub/subnets/tools/route_table": "west"},
+            ["route_tables/own/routes/a"],
+        ),
+        "a tunnel's range, routed to its end": (
+            hub,
+            router(ip_forwarding=True)
+            | {
+                "route_tables/own/routes/a": {
+                    "prefix": "172.16.0.0/16",
+                    "next_hop": "VirtualAppliance",
+                    "next_hop_ip": "10.0.2.4",
+                }
+            }
+            | {"vnets/hub/subnets/tools/route_table": "own"},
+            [],
+        ),
         "a firewall to the Internet": (
             hub,
             LOOP | {"route_tables/own/routes/a": {"prefix": "0.0.0.0/0", "next_hop": "Internet"}},

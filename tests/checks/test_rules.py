@@ -81,7 +81,7 @@ CASES = {
             },
             [],
         ),
-        "once for a rule set": (plain, included(deny(name="a"), allow(200, name="b")), ["rule_sets/base/rules/b"]),
+        "once for a rule set": (plain, included(deny(name="a"), allow(200, name="b")), [B]),
         "by one NSG's own rule": (plain, included(allow(200, name="b")) | rules("web", a=deny()), [B]),
         "in a firewall": (
             hub,
@@ -171,8 +171,14 @@ CASES = {
         "included, and useful nowhere": (
             plain,
             included(allow(name="a", destination="10.9.0.0/24")),
-            ["rule_sets/base/rules/a"],
+            [A],
         ),
+        "for a NIC's neighbour": (
+            plain,
+            ON_A_NIC | rules("own", a=allow(destination="10.1.0.5")),
+            ["nsgs/own/rules/a"],
+        ),
+        "for a NIC's subnet": (plain, ON_A_NIC | rules("own", a=allow(destination="10.1.0.0/24")), []),
         "not attached": (plain, rules("web", a=allow(destination="10.9.0.0/24")) | {f"{WEB}/nsg": None}, []),
     },
     "management-port-exposed": {
@@ -218,7 +224,7 @@ CASES = {
             rules("east", a=allow(source="VirtualNetwork"), b=allow(200, **SSH)),
             ["nsgs/east/rules/b"],
         ),
-        "once for a rule set": (plain, included(allow(name="a", **SSH)), ["rule_sets/base/rules/a"]),
+        "once for a rule set": (plain, included(allow(name="a", **SSH)), [A]),
         "by DNAT": (hub, dnat(), ["firewalls/fw/dnat_rules/jump"]),
         "by DNAT from an office": (hub, dnat(source="198.51.100.0/24"), []),
         "by DNAT to a closed port": (hub, dnat() | rules("east", a=deny(**SSH)), []),

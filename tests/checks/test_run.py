@@ -4,7 +4,7 @@ import pytest
 
 from studio.checks import Severity, check_design, quick_check
 from studio.design import Source, edited, parse_design
-from tests.checks.designs import allow, plain, rules
+from tests.checks.designs import allow, findings, plain, rules
 
 TODAY = date(2030, 6, 1)
 CLASH = rules("web", a=allow(source="10.1.1.4", ports=1), b=allow(source="10.1.1.4", ports=2))
@@ -75,3 +75,20 @@ def test_findings_have_their_file_and_line():
     report = quick_check(parse_design(text), source=Source("shop.yaml", text))
     lines = {finding.check: (finding.file, finding.line) for finding in report.findings}
     assert lines == {"priority-out-of-range": ("shop.yaml", 5), "nsg-unattached": ("shop.yaml", 3)}
+
+
+def test_a_waiver_for_one_nsg_does_not_cover_a_rule_set_that_others_include():
+    changes = {
+        "rule_sets/base": {"rules": [allow(name="a", ports=22)]},
+        "nsgs/web/rule_sets": "base",
+        "nsgs/db/rule_sets": "base",
+        "waivers": [
+            {"check": "management-port-exposed", "resource": "nsgs/web", "reason": "A lab", "expires": "2999-01-01"}
+        ],
+    }
+    [finding] = findings("management-port-exposed", plain(), changes)
+    assert (finding.resource, finding.related[0], finding.waived) == (
+        "nsgs/web/rules/a",
+        "rule_sets/base/rules/a",
+        False,
+    )

@@ -88,6 +88,12 @@ CASES = {
         "a range of AKS's": ("aks", {"workloads/aks/pod_cidr": "172.30.0.0/16"}, "AKS reserves"),
         "out of sight": ("discovery", {"workloads/discovery/reserved_ranges": "10.244.9.0/24"}, "reserved_ranges"),
         "a site": ("discovery", site("10.244.0.0/20"), "sites/hq"),
+        "its management subnet": (
+            "discovery",
+            {"workloads/discovery/reserved_ranges": "10.10.2.0/24"},
+            "reserved_ranges",
+        ),
+        "the rest of its VNet": ("aks", {"vnets/aks/address_space": ["10.30.0.0/16", "172.31.0.0/24"]}, "AKS reserves"),
         "a site's default": ("discovery", site("0.0.0.0/0"), None),
         "an unconnected VNet": ("discovery", {"vnets/far": {"address_space": "10.244.0.0/16"}}, None),
         "another cluster's pods": ("gardener", {**SECOND_SHOOT, "workloads/two/pods": "100.96.0.0/11"}, None),
@@ -175,3 +181,9 @@ def test_a_change_that_a_shoot_cannot_follow_says_that_it_needs_a_new_one(edits,
     findings = immutable_changes(variant("gardener"), variant("gardener", edits))
     assert [finding.severity for finding in findings] == severities
     assert all("new shoot" in finding.message for finding in findings)
+
+
+def test_a_summary_that_holds_the_pod_range_is_noted():
+    findings = found_quickly(variant("discovery", site("10.0.0.0/8")), "address-overlap")
+    [finding] = (finding for finding in findings if finding.resource == "workloads/discovery")
+    assert (finding.severity, "10.244.0.0/16" in finding.message) == ("info", True)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from studio.checks.facts import asg_vnets, deployed, deployed_subnets, scope, vnet_of
+from studio.checks.facts import asg_vnets, deployed, deployed_subnets, expander, our_rules, scope, vnet_of
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import design_also, design_check
 from studio.checks.wording import listed
@@ -27,7 +27,14 @@ def serves_two_vnets(design: Design) -> Iterator[Finding]:
     for name, subnet in design.subnets().items():
         if subnet.nat_gateway:
             served[f"nat_gateways/{subnet.nat_gateway}", "A NAT gateway"].add(vnet_of(name))
-    served |= {(f"asgs/{key}", "An ASG"): vnets for key, vnets in asg_vnets(design).items()}
+    # An ASG that a rule names is reported at that rule, as rule-not-deployable.
+    sides = (
+        {side for rule in our_rules(design).values() if not rule.unknown for side in (rule.source, rule.destination)}
+        if design.asgs
+        else ()
+    )
+    named = {address.name for side in sides for address in expander(design)(side) if address.kind == "asg"}
+    served |= {(f"asgs/{key}", "An ASG"): vnets for key, vnets in asg_vnets(design).items() if key not in named}
     for (path, what), vnets in served.items():
         if len(vnets) > 1 and not all(design.vnets[key].existing for key in vnets):
             message = f"{what} serves one VNet, and this one is used in {listed(sorted(vnets))}."

@@ -126,7 +126,7 @@ def rule_not_deployable(design: Design) -> Iterator[Finding]:
     expand = expander(design)
     fault_of = cache(lambda side: _side_fault(side, expand(side)))
     versions_of = cache(lambda side: {span.version for span in _written_spans(side)})
-    members = asg_vnets(design)
+    members, told = asg_vnets(design), set[str]()
     for path, rule in our_rules(design).items():
         if rule.unknown:
             continue
@@ -138,6 +138,11 @@ def rule_not_deployable(design: Design) -> Iterator[Finding]:
             asgs = [address.name for side in sides.values() for address in expand(side) if address.kind == "asg"]
             if len(vnets := {min(members[asg]) for asg in asgs if len(members[asg]) == 1}) > 1:
                 faults.append(f"Its ASGs are in different VNets, {listed(sorted(vnets))}.")
+            for asg in dict.fromkeys(asg for asg in asgs if len(members[asg]) > 1 and asg not in told):
+                told.add(asg)
+                faults.append(
+                    f"Its ASG {asg} has members in {listed(sorted(members[asg]))}, and may serve only one VNet."
+                )
         ports = {"ports": rule.ports, "source_ports": rule.source_ports}
         padded = [field for field, listing in ports.items() if len(listing) > 1 and ANY in listing]
         fix = None if faults else Fix("Write only Any", {f"{path}/{field}": ANY for field in padded}, safe=True)

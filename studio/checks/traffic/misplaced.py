@@ -9,6 +9,7 @@ from studio.checks.registry import check
 from studio.checks.traffic.places import (
     FAR_SIDE,
     OWN_SIDE,
+    guarded,
     is_ours,
     match_at,
     once_for_a_rule_set,
@@ -33,9 +34,9 @@ def rule_misplaced(network: Network) -> Iterator[Finding]:
 
     The rule does nothing here, and the NSG that does see its traffic may lack it.
 
-    An inbound rule's destination, and an outbound rule's source, must hold an address of the subnet. Traffic through
-    an appliance, pod ranges and floating IP front ends count too. A rule of a rule set is reported only if it matches
-    nothing in any NSG that includes it.
+    An inbound rule's destination, and an outbound rule's source, must hold an address of the subnet or NIC. Traffic
+    through an appliance, pod ranges and floating IP front ends count too. A rule of a rule set is reported only if
+    it matches nothing in any NSG that includes it.
     """
     design, attached = network.design, network.topology.attachments
     idle, useful = defaultdict(list), set()
@@ -53,7 +54,7 @@ def rule_misplaced(network: Network) -> Iterator[Finding]:
 
 def _may_match(network: Network, nsg: str, rule: Rule, place: Place) -> bool:
     own_end = rule.destination if rule.direction == "Inbound" else rule.source
-    if common(network.vocabulary.meaning(own_end).spans, place.spans):
+    if common(network.vocabulary.meaning(own_end).spans, guarded(network, nsg, place)):
         return True
     possible = possible_traffic(network, nsg, place, rule.direction)
     matched, ipv6 = match_at(network, rule, place), space().ipv6
@@ -63,6 +64,12 @@ def _may_match(network: Network, nsg: str, rule: Rule, place: Place) -> bool:
     return not matched or (rule.access == "Deny" and matched <= ipv6 and not possible & ipv6)
 
 
+def _owners(network: Network, nsg: str) -> Iterator[str]:
+    for place in network.topology.attachments[nsg]:
+        spans = guarded(network, nsg, place)
+        yield from [place.name] if spans == place.spans else (h.path for h in place.hosts if common(h.spans, spans))
+
+
 def _finding(network: Network, nsg: str, rule: Rule) -> Finding:
     places, side = network.topology.attachments[nsg], OWN_SIDE[rule.direction]
     end, words = ("destination", rule.destination) if rule.direction == "Inbound" else ("source", rule.source)
@@ -70,7 +77,7 @@ def _finding(network: Network, nsg: str, rule: Rule) -> Finding:
     spans = network.vocabulary.meaning(words).spans or addresses_in(matched, side)
     message = (
         f"It is an {rule.direction.lower()} rule whose {end} is {listed(words)}, "
-        f"but its NSG judges only traffic {'to' if end == 'destination' else 'from'} {listed(p.name for p in places)}."
+        f"but its NSG judges only traffic {'to' if end == 'destination' else 'from'} {listed(_owners(network, nsg))}."
     )
     component = network.topology.component
     homes = [p for p in network.topology.subnet_index.cut(spans) if component[p.vnet] == component[places[0].vnet]]

@@ -9,6 +9,7 @@ from studio.checks.facts import ownership, shared
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.refusals.routes import ROUTING
 from studio.checks.registry import check
+from studio.checks.traffic.circles import route_circles
 from studio.checks.traffic.examples import example_at, example_of
 from studio.checks.traffic.outcomes import dropped
 from studio.checks.wording import counted, listed
@@ -152,12 +153,14 @@ def routing_loop(network: Network) -> Iterator[Finding]:
             f"It sends traffic back to where it has been, to circle through {listed(p.split('/')[1] for p in via)}."
         )
         found.setdefault(path, Finding(path, message, related=(*others, *via), example=example_of(parts[path].example)))
-    for host in network.topology.hosts.values():
-        for entry in network.routes(host.place).entries if host.kind == "firewall" else ():
-            is_used = entry.row.state == "Active" and entry.span not in host.spans
-            if is_used and entry.hop.address in host.spans and entry.hop.resource in _stated_routes(network):
-                message = f"It is on the subnet of {host.key}, and sends what {host.key} forwards back to it."
-                found.setdefault(entry.hop.resource, Finding(entry.hop.resource, message, related=(host.path,)))
+    told = {path for finding in found.values() for path in (finding.resource, *finding.related)}
+    for circle in route_circles(network):
+        routes = sorted(route for _, route in circle if route in _stated_routes(network))
+        if routes and told.isdisjoint(routes):
+            told.update(routes)
+            hosts = [host for host, _ in circle]
+            message = f"It sends traffic back to where it has been, to circle through {listed(h.key for h in hosts)}."
+            found[routes[0]] = Finding(routes[0], message, related=(*routes[1:], *(host.path for host in hosts)))
     yield from found.values()
 
 

@@ -116,7 +116,7 @@ def possible_traffic(network: Network, nsg: str, place: Place, direction: Direct
     if is_unseen or place in _relaying(network):
         return sets.everything
     clusters = cluster_subnets(design)
-    found = sets.addresses(side, merged([*place.spans, *clusters.get(place.name, ())]))
+    found = sets.addresses(side, merged([*guarded(network, nsg, place), *clusters.get(place.name, ())]))
     if place.subnet.delegations or (place.name not in clusters and nsg in _written_by_others(design)):
         # A service that the design does not describe may have pod ranges and front ends of its own.
         found |= ~sets.addresses(side, _every_realm(network))
@@ -126,6 +126,17 @@ def possible_traffic(network: Network, nsg: str, place: Place, direction: Direct
         for key, pool, _ in network.fronts.pools_in(place):
             found |= sets.addresses(side, floating_frontends(network, key, pool))
     return found | asked_of(network, nsg, direction)
+
+
+def guarded(network: Network, nsg: str, place: Place) -> Spans:
+    """The addresses there whose own traffic the NSG judges: the subnet's, or those of the NICs that have it."""
+    nics = network.design.nics
+    if place.subnet.nsg == nsg or place.name in cluster_subnets(network.design):
+        return place.spans
+    hosts = [host for host in place.hosts if host.nic and nics[host.nic].nsg == nsg]
+    if not hosts or any(nics[host.nic or ""].dynamic_ip for host in hosts):
+        return place.spans
+    return merged(span for host in hosts for span in host.spans)
 
 
 def floating_frontends(network: Network, key: str, pool: str) -> Spans:

@@ -1,6 +1,6 @@
 """A cluster's own settings and ranges."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from studio.checks.facts import peers, sites_by_vnet, spans, vnet_of
 from studio.checks.finding import Finding, Severity
@@ -84,8 +84,8 @@ def cluster_ranges_overlap(design: Design) -> Iterator[Finding]:
     for cluster in clusters(design):
         networks = list(_connected(cluster))
         reserved = [(span, "its `reserved_ranges`", "") for span in spans(cluster["reserved_ranges"])]
-        if not cluster.follows(GARDENER):
-            reserved += ((span, "the ranges that AKS reserves", "") for span in spans(AKS_RESERVED_RANGES))
+        of_aks = () if cluster.follows(GARDENER) else AKS_RESERVED_RANGES
+        reserved += ((span, "the ranges that AKS reserves", "") for span in spans(of_aks))
         pods = [(span, "its pod range", "") for span in spans(cluster.pod_ranges)]
         own = [span for subnet in cluster.nodes.values() for span in spans(subnet.prefixes)]
         for role, ranges, others in (
@@ -106,6 +106,40 @@ def cluster_ranges_overlap(design: Design) -> Iterator[Finding]:
                     key=role,
                     refused=False,  # Azure refuses the cluster, which the design does not deploy.
                 )
+        yield from _surroundings(cluster, spans(of_aks), own)
+
+
+def _surroundings(cluster: Instance, of_aks: Sequence[Span], nodes: Sequence[Span]) -> Iterator[Finding]:
+    """What its other subnets and the rest of its VNet overlap, and the sites' summaries that hold its ranges."""
+    design, home = cluster.design, vnet_of(cluster.node_subnets[0])
+    others = cluster.subnets_named(name for name in cluster.subnets if name not in cluster.node_subnets).values()
+    prefixes, space = (
+        [span for each in others for span in spans(each.prefixes)],
+        spans(design.vnets[home].address_space),
+    )
+    for key, ranges, taken, owner in (
+        ("subnets", prefixes, spans(cluster["reserved_ranges"]), "its `reserved_ranges`"),
+        ("vnet", space, of_aks, "the ranges that AKS reserves"),
+    ):
+        untold = [span for span in taken if not any(map(span.overlaps, nodes))]
+        if clashes := [f"{mine} overlaps {span}" for mine in ranges for span in untold if mine.overlaps(span)]:
+            message = f"In {home}, {listed(clashes, most=3)} of {owner}."
+            yield Finding(cluster.path, message, related=(f"vnets/{home}",), key=key, refused=False)
+    inner = spans((*cluster.pod_ranges, *cluster.service_ranges))
+    for key in sites_by_vnet(design)[home]:
+        summaries = [
+            s for s in spans(design.sites[key].prefixes) if s.prefix_length > 1 and any(map(s.contains, space))
+        ]
+        if held := [span for span in inner if any(map(span.overlaps, summaries))]:
+            yield Finding(
+                cluster.path,
+                f"The summary {listed(summaries)} of sites/{key} holds its {listed(held)}.",
+                advice="Nothing, if the site itself uses none of those addresses. Pods cannot reach any that it does.",
+                related=(f"sites/{key}",),
+                key=f"summary {key}",
+                at_most=Severity.INFO,
+                refused=False,
+            )
 
 
 def _connected(cluster: Instance) -> Iterator[tuple[Span, str, str]]:
