@@ -124,7 +124,8 @@ def review_page(request: HttpRequest, scope: Scope, **sent: Form) -> HttpRespons
             "needs_check": run is None or (run.is_finished and (not run.succeeded or is_outdated(change, run))),
             "may_review": approvals.may_review(actor, change),
             "may_approve": approvals.may_approve(actor, change),
-            "can_undo": last_edit(change) is not None,
+            # Undoing is an edit, and would cost a reviewer the right to approve.
+            "can_undo": change.editors.filter(pk=actor.user.pk).exists() and last_edit(change) is not None,
             "effects": spoke_effects(actor=actor, change=change),
             "overwrite_run": overwrite,
             "overwrite": result_of(overwrite),

@@ -75,7 +75,7 @@ load_balancers:
 intents: [{{name: office-reaches-web, from: "site:office", to: "subnet:app/web", ports: 443, expect: allow}}]
 profiles: {{ours: {{source: Our own notes, as_of: 2026-01, flows: []}}}}
 workloads:
-  cluster: {{profile: aks, node_subnets: [app/nodes], max_nodes: 20, service_cidr: 10.200.0.0/16}}
+  cluster: {{profile: aks, node_subnets: [app/nodes], max_nodes: 20, service_cidr: [10.200.0.0/16]}}
 waivers: [{{check: subnet-without-nsg, resource: vnets/app/subnets/nodes, reason: For now, expires: 2099-01-01}}]
 """
 
