@@ -1,5 +1,6 @@
 """Judges each record of the logs. The engine walks one packet of each class, and the others share its fate."""
 
+import gc
 from collections import Counter, defaultdict
 from functools import lru_cache
 
@@ -15,6 +16,7 @@ from studio.planning.replay.report import Replay
 from studio.planning.replay.unused import unused_rules
 
 MOST_CLASSES = 100_000
+WALKS_TO_A_COLLECTION = 200
 
 
 @collector_paused()
@@ -43,6 +45,8 @@ def replay(network: Network, logs: Logs, *, baseline: Network | None = None) -> 
         if (judgement := known.get(key)) is None:
             if len(known) >= MOST_CLASSES:
                 judge.count(known)
+            if len(known) % WALKS_TO_A_COLLECTION == 0:
+                gc.collect(0)  # Walks leave cycles. A full collection would go through the whole network each time.
             judgement = known[key] = judge.of(record)
         judgement.count += 1
         if judgement.is_notable[allowed]:
