@@ -37,6 +37,8 @@ def pasted_edits(design: Design, collection: str, text: str) -> dict[str, Any]:
     for row in rows:
         try:
             stated = _fields(kind, columns, row)
+            if not stated.get("name"):
+                raise InputError.of("is required", place="name")
             if (key := entry_key(stated)) in read:
                 raise InputError.of(f"line {read[key][0].line} has the name {quoted(key)} too", place="name")
             merged = (to_data(held[key]) if key in held else {}) | stated

@@ -100,6 +100,7 @@ REFUSED = {
         "NSG\t" + HEADINGS + "x\tA\t300\tin\tallow\ttcp\t*\t*\t1\ny\tB\t310\tin\tallow\ttcp\t*\t*\t1",
         "several NSGs",
     ),
+    "no names": (HEADINGS + "\t300\tin\tallow\ttcp\t*\t*\t1\n" * 2, "line 3: name: is required"),
     "prose": ("Please open port 22.", "start with a row of headings"),
 }
 
