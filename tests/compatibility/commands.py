@@ -38,6 +38,7 @@ FILE_COMMANDS = (
     "replay changed.yaml log.json",
     "rollout small.yaml changed.yaml --out stages",
     "routes small.yaml app/web",
+    "sheet small.yaml -o sheet.xlsx",
     "size-subnet bastion",
     "trace small.yaml --flows flows.csv",
     "trace small.yaml --from 10.1.0.4 --to 10.1.1.4 --protocol tcp --port 1433",

@@ -74,5 +74,6 @@ def test_its_commands_json_fields_are_kept(release, tmp_path):
 
 
 def test_every_command_that_prints_json_is_recorded():
-    covered = {line.split()[0] for line in (*FILE_COMMANDS, *STUDIO_COMMANDS, "audit")}
+    # `schema` describes design files, which are recorded themselves.
+    covered = {line.split()[0] for line in (*FILE_COMMANDS, *STUDIO_COMMANDS, "audit", "schema")}
     assert {name for name, words in options().items() if "--format=json" in words} == covered

@@ -75,7 +75,10 @@ EXCESSIVE = {
         lambda: read("name,priority,direction,access\n" + ("a," * 100 + "\n") * 31_000, name="a.csv"),
         "3,000,000",
     ),
-    "pasted rows": (lambda: pasted_edits(small_design(), "nsgs/web/rules", "A,300,in,allow\n" * 2_001), "2,000 rows"),
+    "pasted rows": (
+        lambda: pasted_edits(small_design(), "nsgs/web/rules", "A,300,in,allow,tcp,*,*,1\n" * 2_001),
+        "2,000 rows",
+    ),
 }
 
 

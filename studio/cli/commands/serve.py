@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
         _take_address(args.host, listener.getsockname()[1])
 
         from django.conf import settings
+        from django.urls import reverse
         from waitress.server import create_server
 
         from studio.wsgi import application
@@ -43,6 +44,7 @@ def run(args: argparse.Namespace) -> int:
         if is_embedded:
             stack.enter_context(embedded_workers())
         sign_in = _demo() if args.demo else _first_account(is_embedded)
+        reverse("health")  # It loads every route, which the first visitors would otherwise wait for.
         server = create_server(
             application,
             sockets=[listener],
