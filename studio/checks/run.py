@@ -123,7 +123,8 @@ def _in_an_nsg(design: Design, finding: Finding) -> Finding:
     """An included rule's path is under an NSG. This follows the waivers, or one NSG's would cover the others too."""
     match finding.resource.split("/"):
         case ["rule_sets", rule_set, "rules", name]:
-            affected = [key for key in design.nsgs if f"nsgs/{key}" in finding.related]
+            named = set(finding.related)
+            affected = [key for key in design.nsgs if f"nsgs/{key}" in named]
             paths = (f"nsgs/{key}/rules/{name}" for key in affected or deployed(design.nsgs))
             if path := next((path for path in paths if written_at(design, path) == finding.resource), None):
                 message = f"{finding.message} The rule is written in the rule set {rule_set}."

@@ -30,6 +30,7 @@ _LISTS = {
     "publicIPPrefixes": ("public_ip_prefixes", "list_all"),
     "natGateways": ("nat_gateways", "list_all"),
     "loadBalancers": ("load_balancers", "list_all"),
+    "applicationGateways": ("application_gateways", "list_all"),
     "privateEndpoints": ("private_endpoints", "list_by_subscription"),
     "ipGroups": ("ip_groups", "list"),
     "azureFirewalls": ("azure_firewalls", "list_all"),
