@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince
 from lucide.templatetags.lucide import lucide
 
-from studio.checks.wording import counted
+from studio.design.wording import counted
 
 _TONES = {
     "good": "allow allowed alwaysallow added approved success succeeded holds works pass proved passed cured resolved",

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from studio.checks.wording import listed
 from studio.design import Design
 from studio.design.addresses import Span, parse_span
+from studio.design.wording import listed
 from studio.planning.ranges import TakenRange, gaps
 
 USUAL_LENGTH = {4: 24, 6: 64}

@@ -14,7 +14,7 @@ from frontend.markup import badge, code, joined, link
 from frontend.runs import attachment
 from frontend.scope import Scope
 from frontend.tables import Column, table
-from studio.checks.wording import counted
+from studio.design.wording import counted
 from studio.planning.drift.differences import shown
 from studio.projects import audit
 from studio.projects.access import Actor

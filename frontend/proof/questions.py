@@ -8,8 +8,8 @@ from django.utils.http import urlencode
 from frontend.resources.search import span_or_none
 from frontend.results import Json
 from frontend.scope import Scope
-from studio.checks.wording import listed
 from studio.design.tags import INTERNET
+from studio.design.wording import listed
 from studio.engine.answers.question import service_text
 from studio.engine.sets.spans import merged
 

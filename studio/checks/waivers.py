@@ -6,11 +6,11 @@ from datetime import date
 
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.registry import all_checks, declare, explain
-from studio.checks.wording import counted
 from studio.design import Design
 from studio.design.errors import quoted, suggestion
 from studio.design.goals import Waiver
 from studio.design.paths import written_at
+from studio.design.wording import counted
 
 declare(
     "waiver-expired",

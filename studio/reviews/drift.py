@@ -11,8 +11,8 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from studio.accounts.errors import ConflictError
-from studio.checks.wording import counted
 from studio.design.merge import merge_designs
+from studio.design.wording import counted
 from studio.projects import audit
 from studio.projects.access import Action, Actor, acting, find, may, visible_projects
 from studio.projects.members import people_with

@@ -6,8 +6,8 @@ from typing import Any
 from django.utils import timezone
 
 from studio.accounts.models import User
-from studio.checks.wording import counted
 from studio.design import InputError
+from studio.design.wording import counted
 from studio.projects.members import people_with
 from studio.projects.models import Role, Run
 from studio.projects.revisions import design_of

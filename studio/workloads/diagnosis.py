@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple
 from studio.checks.facts import sharing
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import explain, finders
-from studio.checks.wording import counted, listed
 from studio.design import InputError
 from studio.design.addresses import parse_span
 from studio.design.errors import quoted
+from studio.design.wording import counted, listed
 from studio.engine import Network, deciding
 from studio.workloads.checks.flows import findings_of
 from studio.workloads.flows import HOST_ADDRESS, RequiredFlow, flows_of

@@ -18,9 +18,9 @@ from studio.checks.facts import (
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import design_also, design_check
 from studio.checks.special_subnets import addresses_needed, declared, roles
-from studio.checks.wording import listed
 from studio.design import Design, subnet_path
 from studio.design.addresses import Span, parse_span
+from studio.design.wording import listed
 
 FAQ = "Microsoft: Azure Virtual Network frequently asked questions"
 RESERVED = {

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from studio.checks.facts import asg_vnets, deployed, deployed_subnets, expander, our_rules, scope, vnet_of
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import design_also, design_check
-from studio.checks.wording import listed
 from studio.design import Design, subnet_path
 from studio.design.fields import Resource
+from studio.design.wording import listed
 
 
 @design_check(

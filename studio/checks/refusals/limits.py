@@ -8,9 +8,9 @@ from typing import NamedTuple
 from studio.checks.facts import deployed, expander, hosts, nsg_rules, our_rules, peers, scope, shared, vnet_of
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import design_also, design_check
-from studio.checks.wording import listed
 from studio.design import Design
 from studio.design.addresses import parse_address, parse_span
+from studio.design.wording import listed
 
 LIMITS = "Microsoft: Azure subscription and service limits, quotas, and constraints"
 NEAR = 0.8

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from studio.checks.facts import azure_name, deployed, nsg_rules, our_routes, our_rules, scope
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.registry import design_check
-from studio.checks.wording import listed
 from studio.design import Design
 from studio.design.errors import quoted
+from studio.design.wording import listed
 
 LONGEST_DESCRIPTION = 140
 USUAL_LENGTHS = range(1, 81)

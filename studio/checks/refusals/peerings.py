@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.registry import design_check
-from studio.checks.wording import counted, listed
 from studio.design import Design
+from studio.design.wording import counted, listed
 
 PEERING = "Microsoft: Create, change, or delete a virtual network peering"
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from studio.checks.facts import deployed, our_routes
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.registry import design_check
-from studio.checks.wording import listed
 from studio.design import Design
 from studio.design.tags import BUILT_IN_TAGS
+from studio.design.wording import listed
 
 ROUTING = "Microsoft: Azure virtual network traffic routing"
 PLATFORM_PREFIXES = ("168.63.129.16/32", "169.254.169.254/32")

@@ -7,11 +7,11 @@ from functools import cache
 from studio.checks.facts import asg_vnets, deployed, expander, nsg_rules, our_rules, overlapping
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.registry import design_also, design_check
-from studio.checks.wording import listed
 from studio.design import Design
 from studio.design.addresses import ANY, Address, Span, parse_address
 from studio.design.paths import CHILDREN
 from studio.design.security import PrioritisedRule
+from studio.design.wording import listed
 
 NSG_OVERVIEW = "Microsoft: Network security groups"
 PRIORITIES = range(100, 4097)

@@ -17,10 +17,10 @@ from studio.checks.facts import (
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.registry import design_also, design_check
 from studio.checks.special_subnets import Role, declared, roles
-from studio.checks.wording import listed
 from studio.design import Design, subnet_path
 from studio.design.networks import Route, RouteTable, Subnet
 from studio.design.tags import PLATFORM_DNS
+from studio.design.wording import listed
 
 DEFAULT = "0.0.0.0/0"
 

@@ -9,12 +9,12 @@ from studio.checks.registry import also, check
 from studio.checks.special_subnets import roles
 from studio.checks.traffic.examples import example_at, example_in
 from studio.checks.traffic.places import OWN_SIDE, asked_of, is_ours, names, once_for_a_rule_set, possible_traffic
-from studio.checks.wording import listed
 from studio.design import resource_at
 from studio.design.addresses import Address
 from studio.design.fields import EVERY, DirectionName, Entry
 from studio.design.security import Rule
 from studio.design.tags import BUILT_IN_TAGS, PLATFORM_DNS, PLATFORM_IMDS, PLATFORM_LKM
+from studio.design.wording import listed
 from studio.engine import DeadRule, Network, PacketSet, dead_firewall_rules, dead_rules, space
 from studio.engine.forwarding.filtering import platform_services
 from studio.engine.model.topology import Place

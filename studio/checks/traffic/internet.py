@@ -10,9 +10,9 @@ from studio.checks.registry import check
 from studio.checks.traffic.examples import example_at
 from studio.checks.traffic.outcomes import outcomes, places_in
 from studio.checks.traffic.places import DIRECTIONS, FAR_SIDE, OWN_SIDE, names
-from studio.checks.wording import listed
 from studio.design.fields import DirectionName
 from studio.design.tags import VIRTUAL_NETWORK
+from studio.design.wording import listed
 from studio.engine import Field, Network, PacketSet, space
 from studio.engine.model.filters import CompiledRule, RuleList
 from studio.engine.model.topology import Place

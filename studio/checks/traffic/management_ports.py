@@ -7,10 +7,10 @@ from studio.checks.finding import Finding, Severity
 from studio.checks.registry import also, check
 from studio.checks.traffic.examples import example_at, example_of
 from studio.checks.traffic.places import match_at, once_for_a_rule_set
-from studio.checks.wording import listed
 from studio.design.addresses import parse_ports
 from studio.design.security import PrioritisedRule
 from studio.design.tags import INTERNET
+from studio.design.wording import listed
 from studio.engine import Field, Network, PacketSet, Question, space, trace
 from studio.engine import nsg_rules as rules_at
 from studio.engine.azure import PUBLIC

@@ -15,8 +15,8 @@ from studio.checks.traffic.places import (
     once_for_a_rule_set,
     possible_traffic,
 )
-from studio.checks.wording import listed
 from studio.design.security import Rule
+from studio.design.wording import listed
 from studio.engine import Network, space
 from studio.engine.model.topology import Place
 from studio.engine.sets.boxes import addresses_in

@@ -12,9 +12,9 @@ from studio.checks.registry import check
 from studio.checks.traffic.circles import route_circles
 from studio.checks.traffic.examples import example_at, example_of
 from studio.checks.traffic.outcomes import dropped
-from studio.checks.wording import counted, listed
 from studio.design import resource_at
 from studio.design.networks import Route
+from studio.design.wording import counted, listed
 from studio.engine import Field, Network, PacketSet, Part, space
 from studio.engine.answers.runs import EVERYTHING
 from studio.engine.forwarding.routing import route as route_from

@@ -10,8 +10,8 @@ from studio.checks.refusals.routes import ROUTING
 from studio.checks.registry import check
 from studio.checks.traffic.examples import example_in, example_of
 from studio.checks.traffic.outcomes import dropped, outcomes, places_in
-from studio.checks.wording import listed
 from studio.design import resource_at
+from studio.design.wording import listed
 from studio.engine import Field, Network, PacketSet, Part, space
 from studio.engine.model.topology import SITE, Place
 from studio.engine.sets.boxes import addresses_in

@@ -16,9 +16,9 @@ from studio.checks.traffic.places import (
     names,
     once_for_a_rule_set,
 )
-from studio.checks.wording import listed
 from studio.design.security import Rule
 from studio.design.tags import INTERNET, PLATFORM_DNS, PLATFORM_IMDS
+from studio.design.wording import listed
 from studio.engine import Field, Network, PacketSet, space
 from studio.engine.azure import PLATFORM_ADDRESSES, PROBE_ADDRESSES
 from studio.engine.forwarding.filtering import platform_services

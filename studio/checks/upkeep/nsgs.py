@@ -17,12 +17,12 @@ from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.refusals.rules import NSG_OVERVIEW, PRIORITIES
 from studio.checks.registry import design_check
 from studio.checks.special_subnets import roles
-from studio.checks.wording import listed
 from studio.design import Design, subnet_path
 from studio.design.addresses import ANY, Span, parse_span
 from studio.design.networks import Nic, PrivateEndpoint
 from studio.design.security import Rule, band_range
 from studio.design.tags import VIRTUAL_NETWORK
+from studio.design.wording import listed
 
 MOST_IDLE_SUBNETS = 10
 # Azure applies no NSG to these services' subnets.

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.refusals.peerings import PEERING
 from studio.checks.registry import design_check
-from studio.checks.wording import listed
 from studio.design import Design
+from studio.design.wording import listed
 
 
 @design_check(

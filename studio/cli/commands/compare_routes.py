@@ -8,7 +8,6 @@ but some could not be compared.
 import argparse
 from collections.abc import Iterator
 
-from studio.checks.wording import counted
 from studio.cli.inputs import open_design
 from studio.cli.live import Line, add_cloud, shortened
 from studio.cli.output import add_format, print_json, print_lines
@@ -16,6 +15,7 @@ from studio.cli.status import Status
 from studio.design import InputError
 from studio.design.documents import parse_document
 from studio.design.files import decode_text, read_bytes
+from studio.design.wording import counted
 from studio.engine import Network
 from studio.planning.azure_routes import RouteComparison, compare_routes, nic_id, subnet_of
 

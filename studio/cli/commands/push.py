@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from studio.checks.wording import counted
 from studio.cli.editing import locating
 from studio.cli.inputs import open_design
 from studio.cli.output import add_format, print_json, print_lines
@@ -19,6 +18,7 @@ from studio.cli.status import Status
 from studio.design import Design, InputError, compare_designs, design_from_data, revision_hash, to_data
 from studio.design.errors import UndecidedError
 from studio.design.merge import merge_designs
+from studio.design.wording import counted
 
 MOST_SHOWN = 20
 OPEN = ("draft", "in_review", "approved")

@@ -7,13 +7,13 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
-from studio.checks.wording import counted
 from studio.cli.editing import locating
 from studio.cli.inputs import open_design
 from studio.cli.live import Line, shortened
 from studio.cli.output import add_format, print_json, print_lines
 from studio.cli.status import Status
 from studio.cli.tags import add_service_tags, service_tags
+from studio.design.wording import counted
 from studio.engine import Network, Packet
 from studio.formats.flow_logs import Logs
 from studio.planning.replay import replay

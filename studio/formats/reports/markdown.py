@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from studio.checks import Finding, Report, Severity, explain
-from studio.checks.wording import counted
+from studio.design.wording import counted
 from studio.formats.reports.summary import by_check, headline, position
 
 MOST_OF_A_CHECK = 15

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from studio.checks import Finding, Report, Severity
 from studio.checks.upkeep.unknowns import PARTLY_KNOWN
-from studio.checks.wording import counted, listed
+from studio.design.wording import counted, listed
 
 _OUTCOMES = {"passed": "Passed", "failed": "Failed", "undecided": "Undecided"}
 

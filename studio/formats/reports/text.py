@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from textwrap import wrap
 
 from studio.checks import Check, Finding, Report, Severity, explain
-from studio.checks.wording import listed
+from studio.design.wording import listed
 from studio.formats.reports.summary import by_check, headline, position
 
 Line = list[tuple[str, str]]

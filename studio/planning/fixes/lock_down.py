@@ -6,9 +6,9 @@ from itertools import product
 from typing import Any
 
 from studio.checks.facts import attachments
-from studio.checks.wording import listed
 from studio.design import Design, resource_at, subnet_path
 from studio.design.ownership import KUBERNETES, Ownership
+from studio.design.wording import listed
 from studio.planning.fixes.needs import StuckError, refuse_foreign
 from studio.planning.fixes.nsg_rules import LAST_PRIORITY, closed_priorities, denies_all, slug
 from studio.planning.proposal import placed_like, unused_name

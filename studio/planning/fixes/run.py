@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from studio.checks import Finding, Severity, check_design
-from studio.checks.wording import listed
 from studio.design import Design, InputError, compare_designs, edited
+from studio.design.wording import listed
 from studio.engine import Network, ServiceTags, diff, packets_of, question_of
 from studio.planning.fixes.guards import Guard
 from studio.planning.fixes.lock_down import lock_downs

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from studio.checks.wording import counted
+from studio.design.wording import counted
 from studio.engine import Network
 from studio.engine.sets.packets import WITH_PORTS
 from studio.engine.sets.spans import covers, spans_of

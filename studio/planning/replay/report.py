@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from studio.checks.wording import counted, listed
+from studio.design.wording import counted, listed
 from studio.formats.flow_logs import Logs
 from studio.planning.replay.conversations import Cause, Conversation, Kind, moment
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from studio.checks.facts import peers, sites_by_vnet, spans, vnet_of
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import design_also, design_check
-from studio.checks.wording import listed
 from studio.design import Design, subnet_path
 from studio.design.addresses import Span, parse_span
 from studio.design.expand import expand_addresses
+from studio.design.wording import listed
 from studio.workloads.capacity import AKS_NODES
 from studio.workloads.checks.preconditions import PROFILES
 from studio.workloads.flows import FAMILIES, HOST_ADDRESS

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from studio.checks.facts import shared
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import also, check
-from studio.checks.wording import listed
+from studio.design.wording import listed
 from studio.workloads import has_workloads
 from studio.workloads.checks.preconditions import PROFILES
 from studio.workloads.flows import flows_of

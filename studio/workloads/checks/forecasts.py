@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import check, design_check
-from studio.checks.wording import listed
 from studio.design import Design
+from studio.design.wording import listed
 from studio.workloads.capacity import Ceiling, nsg_ceiling, pod_ceiling, route_ceiling, subnet_ceiling
 from studio.workloads.instance import Instance, clusters
 

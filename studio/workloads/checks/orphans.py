@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from studio.checks.facts import hosts, nsg_rules, ownership, spans
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import design_check
-from studio.checks.wording import counted, listed
 from studio.design import Design
 from studio.design.addresses import Span, parse_address
 from studio.design.ownership import GARDENER_BASTION, KUBERNETES
+from studio.design.wording import counted, listed
 from studio.workloads.instance import clusters
 
 

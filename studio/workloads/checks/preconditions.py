@@ -7,10 +7,10 @@ from typing import Any
 from studio.checks.facts import hosts_by_subnet, sites_by_vnet, vnet_of
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.registry import design_also, design_check
-from studio.checks.wording import listed
 from studio.design import Design, subnet_path
 from studio.design.networks import Subnet
 from studio.design.tags import INTERNET, VIRTUAL_NETWORK
+from studio.design.wording import listed
 from studio.workloads.instance import (
     AKS,
     AKS_DELEGATION,

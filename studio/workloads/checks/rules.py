@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from studio.checks.facts import expander, nsg_rules, our_rules, ownership, spans
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.registry import check
-from studio.checks.wording import listed
 from studio.design.ownership import CONTROLLER_PRIORITIES, GARDENER_BASTION, KUBERNETES
 from studio.design.security import Rule
 from studio.design.tags import INTERNET
+from studio.design.wording import listed
 from studio.workloads.checks.preconditions import PROFILES
 from studio.workloads.controller import controller_nsg
 from studio.workloads.flows import flows_of

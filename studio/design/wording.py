@@ -1,4 +1,4 @@
-"""Phrases that findings share."""
+"""Lists and counts, as a sentence says them."""
 
 from collections.abc import Iterable
 
