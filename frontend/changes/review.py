@@ -139,9 +139,9 @@ def last_effect(request: HttpRequest, scope: Scope) -> HttpResponse:
     change = change_of(scope)
     if (save := list_saves(actor=scope.actor, change=change).first()) is None:
         return HttpResponse()
-    quick, full = (
-        start_run(**scope.who, kind=kind, revision=save.after, base=save.before) for kind in ("effect", "review")
-    )
+    quick, full = start_run(**scope.who, kind="effect", revision=save.after, base=save.before), change.check_run
+    if full is None or full.is_finished:  # Run beside the change's own check, it would do the same work again.
+        full = start_run(**scope.who, kind="review", revision=save.after, base=save.before)
     flows, checked = result_of(quick).get("summary", ()), result_of(full)
     gained = [finding for finding in checked.get("findings", ()) if finding["new"] and not finding["waived"]]
     context = {

@@ -1,6 +1,7 @@
 """Saves an edit into the change that is being looked at, or into a new one."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -10,6 +11,7 @@ from frontend.forms import Form
 from frontend.scope import Scope
 from studio.accounts.errors import ConflictError, StaleError
 from studio.design import Design, edited
+from studio.projects.runs import start_run
 from studio.reviews.changes import open_change
 from studio.reviews.edits import save_design
 
@@ -35,9 +37,14 @@ def save(request: HttpRequest, scope: Scope, what: Design | Mapping[str, Any], t
     if design == scope.design:
         raise ConflictError("Nothing was changed, so nothing was saved.")
     if scope.change:
-        return scope.of_change(save_design(actor=scope.actor, change=scope.change, etag=etag, design=design))
-    title = request.POST.get("change_title", "").strip() or title[:200]
-    return scope.of_change(open_change(**scope.who, title=title, design=design))
+        change = save_design(actor=scope.actor, change=scope.change, etag=etag, design=design)
+    else:
+        title = request.POST.get("change_title", "").strip() or title[:200]
+        change = open_change(**scope.who, title=title, design=design)
+    # Asked now, it gets the worker that has the old design compiled, ahead of whatever the next page asks.
+    with suppress(ConflictError):
+        start_run(**scope.who, kind="effect", revision=change.head, base=scope.revision)
+    return scope.of_change(change)
 
 
 def show_effect(url: str) -> HttpResponse:
