@@ -1,6 +1,7 @@
 """Small pieces of HTML that templates and table cells share. Each escapes what it is given."""
 
 import re
+import threading
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import cache
@@ -13,6 +14,7 @@ from lucide.templatetags.lucide import lucide
 
 from studio.design.wording import counted
 
+_icons = threading.Lock()
 _TONES = {
     "good": "allow allowed alwaysallow added approved success succeeded holds works pass proved passed cured resolved",
     "bad": "deny denied dropped drop removed error failed violated blocked changes_requested closed",
@@ -49,7 +51,9 @@ def words(name: object) -> str:
 
 @cache
 def icon(name: str, classes: str = "") -> SafeString:
-    return mark_safe(lucide(name, size=16, aria_hidden="true", **{"class": f"icon {classes}".strip()}))
+    # Lucide lists its whole archive for each new icon. After a start, every thread would do so at once.
+    with _icons:
+        return mark_safe(lucide(name, size=16, aria_hidden="true", **{"class": f"icon {classes}".strip()}))
 
 
 def status_icon(status: object) -> SafeString:

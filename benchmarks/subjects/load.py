@@ -30,6 +30,7 @@ def _office(studio: Studio) -> Iterator[Figure]:
         studio.start(name)
     office = Office(studio.project("office", PEOPLE), pause=PAUSE_SECONDS, patience=LONGEST_RUN)
     merge_first_design(*office.people[:2], estate(PEOPLE))
+    office.people[0].page(f"/projects/{office.people[0].project}/")  # The server has had a visitor before.
     everything, web = Meter(*studio.services), Meter(studio.services[0])
     with office.working(rounds=1):
         pass

@@ -16,7 +16,7 @@ from studio.cli.status import Status
 from studio.design.errors import InputError
 
 FIRST_ACCOUNT = "operator@localhost"
-THREADS = 8
+THREADS = 16  # Enough that pages do not queue behind saves which are waiting for their project's lock.
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
