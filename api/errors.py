@@ -7,7 +7,7 @@ from typing import Any
 
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.core.signals import got_request_exception
-from django.db import OperationalError
+from django.db import InterfaceError, OperationalError
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 
@@ -95,7 +95,7 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
             return 413, STATUSES[413][1]
         case SuspiciousOperation():
             return 400, str(error)
-    status = 503 if isinstance(error, OperationalError) else 500
+    status = 503 if isinstance(error, OperationalError | InterfaceError) else 500
     return status, STATUSES[status][1]
 
 
