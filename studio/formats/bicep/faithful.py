@@ -1,6 +1,5 @@
 """What would make an export differ from its design in silence, and so stops it."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,22 +12,17 @@ from studio.design.networks import Asg
 from studio.design.ownership import Ownership
 from studio.design.paths import CHILDREN, members
 from studio.formats.bicep.identity import Identity, azure_resources, identity_of, is_managed
-from studio.formats.bicep.module import UNKNOWN
+from studio.formats.doubts import UNKNOWN, TrafficDoubt
 
 _ADVICE = "Complete it, or mark it `existing: true` to leave it as it is"
 _SECTIONS = {"vnet": "vnets", "site": "sites", "ipgroup": "ip_groups", "asg": "asgs"}
-# An import's reasons for `unknown` that concern traffic alone: all that a deployment writes was read, or is carried.
-_ONLY_OF_TRAFFIC = re.compile(
-    r"the (address space|routes) of the remote VNet.*|it joins only some subnets.*|it has not been synchronised.*"
-    r"|it turns peering routes off.*|the routes that it announces by BGP.*|it learns from BGP.*"
-    r"|its (NAT rules|inbound NAT pools) are not modelled|its target is not in the input"
-)
+_ONLY_OF_TRAFFIC = frozenset(TrafficDoubt)
 
 
 def unknown_setting(part: Model) -> str:
     """Why something that a deployment would write is not known, if that is so. Members join from their own side."""
     reasons = [] if isinstance(part, Asg | Pool) else getattr(part, "unknown", "").split("; ")
-    return "; ".join(reason for reason in reasons if not _ONLY_OF_TRAFFIC.fullmatch(reason))
+    return "; ".join(reason for reason in reasons if reason not in _ONLY_OF_TRAFFIC)
 
 
 def unfaithful(design: Design) -> Iterator[Problem]:

@@ -3,8 +3,9 @@
 Every source becomes ARM resource bodies in an `Estate`, and `translate` turns those into a design.
 """
 
+from studio.formats.doubts import SECRET
 from studio.formats.readers.network import read_network, read_resources
 from studio.formats.readers.results import Imported, InputFile, NotRead, Skipped
-from studio.formats.readers.secrets import SECRET, scrub_secrets
+from studio.formats.readers.secrets import scrub_secrets
 
 __all__ = ["SECRET", "Imported", "InputFile", "NotRead", "Skipped", "read_network", "read_resources", "scrub_secrets"]

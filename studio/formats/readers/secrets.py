@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-SECRET = "<secret>"
+from studio.formats.doubts import SECRET
 
 _SECRET_KEY = re.compile(
     r"(password|passwd|pwd|passphrase|secret|token|psk|connectionstring|credential|customdata|userdata|kubeconfig"

@@ -4,7 +4,7 @@ import hashlib
 import re
 from typing import Any
 
-from studio.formats.readers.secrets import SECRET
+from studio.formats.doubts import SECRET
 
 # A resource body with this key is only partly known, or may not exist. The value says why.
 DOUBT = "$unknown"

@@ -15,8 +15,9 @@ from studio.design.networks import Gateway, NatGateway, Nic, Peering, PrivateEnd
 from studio.design.security import AdminRuleCollection, PrioritisedRule
 from studio.formats.bicep.faithful import unknown_setting
 from studio.formats.bicep.firewalls import ALWAYS_TRANSLATE, application_protocol
-from studio.formats.bicep.module import SECRET, UNKNOWN, merged
+from studio.formats.bicep.module import merged
 from studio.formats.bicep.nsg_rules import disjoint_ports, prefixes
+from studio.formats.doubts import SECRET, UNKNOWN
 from studio.formats.readers.body import Body
 from studio.formats.readers.translate.leftovers import leftovers
 

@@ -8,10 +8,10 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from studio.design.errors import InputError
+from studio.formats.doubts import SECRET
 from studio.formats.readers.body import OUTER, listed, member
 from studio.formats.readers.estate import TYPES, Estate, describe
 from studio.formats.readers.ids import ResourceId, parse_id
-from studio.formats.readers.secrets import SECRET
 from studio.formats.readers.templates.budget import Budget
 from studio.formats.readers.templates.evaluator import NO_LOCALS, Evaluator, Locals, Recorded, by_lower_name
 from studio.formats.readers.templates.expressions import ExpressionError

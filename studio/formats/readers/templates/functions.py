@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urljoin
 
 from studio.design.errors import InputError
+from studio.formats.doubts import SECRET
 from studio.formats.readers.loose_json import parse_json
 from studio.formats.readers.templates.budget import refuse_large
 from studio.formats.readers.templates.expressions import ExpressionError
@@ -139,7 +140,7 @@ def _range(start: int, count: int) -> list[int]:
 
 
 def _empty(value: Any) -> Any:
-    if is_unknown(value) and not MARK.sub("", value).replace("<secret>", ""):
+    if is_unknown(value) and not MARK.sub("", value).replace(SECRET, ""):
         return derived("empty", value)
     return value is None or len(value) == 0
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from studio.design.errors import InputError
+from studio.formats.doubts import SECRET
 from studio.formats.readers.body import listed, member
-from studio.formats.readers.secrets import SECRET
 
 Step = str | int
 Module = tuple[tuple[str, Step | None], ...]  # Each call's name and key, from the root down.

@@ -3,6 +3,7 @@
 from typing import get_args
 
 from studio.design.balancers import BalancerSku, ProbeProtocol
+from studio.formats.doubts import TrafficDoubt
 from studio.formats.readers.body import Body, link_in, listed
 from studio.formats.readers.estate import SCALE_SET, Found
 from studio.formats.readers.ids import parse_id
@@ -47,7 +48,7 @@ class _Balancer:
             self.data[field] = [{"name": k, **v} for k, v in parts.items()] if field.endswith("rules") else parts
         if self.body.peek("inboundNatPools"):
             self.work.estate.skip(f"the inbound NAT pools of {self.found.what}", "they are kept, but not simulated")
-            self.body.doubts.append("its inbound NAT pools are not modelled")
+            self.body.doubts.append(TrafficDoubt.NAT_POOLS.value)
         completed(self.data, self.body, "loadBalancers")
 
     def _part(self, field: str, link: str, body: Body) -> str | None:
@@ -140,7 +141,7 @@ class _Balancer:
         if data["backend_port"] == data["port"]:
             data["backend_port"] = None
         if body.link("backendIPConfiguration") and not targets:
-            data["unknown"] = "its target is not in the input"
+            data["unknown"] = TrafficDoubt.NAT_TARGET.value
         return self._required(body, data, "frontend", "port")
 
     def _outbound_rule(self, body: Body) -> Data | None:

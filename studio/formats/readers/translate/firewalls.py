@@ -1,5 +1,6 @@
 """Azure Firewall, its policies and its IP groups."""
 
+from studio.formats.doubts import TrafficDoubt
 from studio.formats.readers.body import Body, as_texts, link_in
 from studio.formats.readers.estate import Found
 from studio.formats.readers.translate import values
@@ -52,7 +53,7 @@ def firewall_rules(work: Translation) -> None:
         data["dns_proxy"] = str(body.take("dnsSettings", "enableProxy")).lower() == "true"
         data["no_snat"] = _no_snat(as_texts(body.take("snat", "privateRanges")), body)
         if str(body.peek("snat", "autoLearnPrivateRanges")).lower() == "enabled":
-            body.doubts.append("it learns from BGP which destinations to leave untranslated")
+            body.doubts.append(TrafficDoubt.LEARNED_NO_SNAT.value)
         read_policy_rules(work, found, data)
         completed(data, body, "firewallPolicies")
     for found in work.each("azureFirewalls"):

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 
+from studio.formats.doubts import TrafficDoubt
 from studio.formats.readers.body import Body, as_texts, link_in, member
 from studio.formats.readers.estate import Found
 from studio.formats.readers.ids import NETWORK, ResourceId, id_of
 from studio.formats.readers.translate import values
 from studio.formats.readers.translate.context import UNSEEN, Data, Translation, add_doubt, completed
 from studio.formats.readers.translate.leftovers import leftovers, named
-
-_BGP = "the routes that it announces by BGP are not in the input"
 
 
 def gateways(work: Translation) -> None:
@@ -60,7 +59,7 @@ def _gateway(work: Translation, found: Found, kind: str) -> str | None:
     if isinstance(sku := body.envelope("sku"), dict):
         body.outer["sku"] = "sku", {key: value for key, value in sku.items() if key.lower() != "capacity"}
     if body.peek("natRules"):
-        body.doubts.append("its NAT rules are not modelled")
+        body.doubts.append(TrafficDoubt.GATEWAY_NAT.value)
     completed(data, body, found.id.kind)
     return work.key_of(found.id, "gateways")
 
@@ -93,7 +92,7 @@ def _connection(work: Translation, gateway: Found, key: str, connection: Found, 
             add_doubt(site, "it leads to another VNet, which is not followed" if peer else f"its far end: {UNSEEN}")
     site["gateway"] = key
     if uses_bgp and str(gateway.id).lower() not in work.estate.learned_routes:
-        add_doubt(site, _BGP)
+        add_doubt(site, TrafficDoubt.BGP_ROUTES.value)
         work.estate.skip(f"the routes learned over {connection.what}", "BGP routes are not in the input")
     add_doubt(site, body.why())
     body.take("virtualNetworkGateway2")
@@ -129,7 +128,10 @@ def virtual_hubs(work: Translation) -> None:
         if (key := _gateway(work, found, "RouteServer")) and not _learned(work, found, key):
             for peer in peers:
                 site = site_of(work, found.id, key, peer.name)
-                site |= {"next_hop_ip": values.ip_address(work.resolved(str(peer.peek("peerIp")))), "unknown": _BGP}
+                site |= {
+                    "next_hop_ip": values.ip_address(work.resolved(str(peer.peek("peerIp")))),
+                    "unknown": TrafficDoubt.BGP_ROUTES.value,
+                }
             if not peers and not found.declared:
                 site_of(work, found.id, key, "peers")["unknown"] = "its BGP peers are not in the input"
 

@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 from studio.design.addresses import parse_address, parse_span
 from studio.design.networks import EndpointPolicies, NextHop
+from studio.formats.doubts import TrafficDoubt
 from studio.formats.readers.body import Body, as_texts, link_in, listed, member
 from studio.formats.readers.estate import Found
 from studio.formats.readers.translate import values
@@ -125,15 +126,15 @@ def _peering(remote: Data, body: Body) -> Data:
     if remote.get("unknown", "").startswith(UNSEEN):
         remote["address_space"] = remote.get("address_space") or routed
         if not remote["address_space"]:
-            body.doubts.append("the address space of the remote VNet is not known")
+            body.doubts.append(TrafficDoubt.REMOTE_SPACE.value)
         elif data["use_remote_gateways"]:
-            body.doubts.append("the routes of the remote VNet's gateways are not known")
+            body.doubts.append(TrafficDoubt.REMOTE_ROUTES.value)
     if str(body.peek("peerCompleteVnets")).lower() == "false" or str(body.peek("enableOnlyIPv6Peering")) == "True":
-        body.doubts.append("it joins only some subnets, which is not modelled")
+        body.doubts.append(TrafficDoubt.SUBNET_PEERING.value)
     elif str(body.peek("peeringState")).lower() == "disconnected":
         body.doubts.append("Azure reports it as disconnected")
     elif "notinsync" in str(body.peek("peeringSyncLevel")).lower() and {*routed} != {*remote.get("address_space", ())}:
-        body.doubts.append("it has not been synchronised with the remote VNet's address space")
+        body.doubts.append(TrafficDoubt.NOT_SYNCHRONISED.value)
     return completed(data, body, "virtualNetworkPeerings")
 
 
@@ -155,7 +156,7 @@ def route_tables(work: Translation) -> None:
         body, data = found.body, work.start(found)
         data["bgp_propagation"] = not body.flag("disableBgpRoutePropagation", False)
         if str(body.peek("disablePeeringRoute")).lower() not in ("none", ""):
-            body.doubts.append("it turns peering routes off, which is not modelled")
+            body.doubts.append(TrafficDoubt.PEERING_ROUTES_OFF.value)
         data["routes"] = sorted((_route(work, child) for child in body.children("routes")), key=lambda r: r["name"])
         if found.partial:
             data |= {"existing": False, "shared": True}

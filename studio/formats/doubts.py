@@ -1,0 +1,24 @@
+"""What an import writes where it does not know, or may not tell.
+
+Design files hold these words, and the export and drift recognise them. So none may be reworded.
+"""
+
+from enum import StrEnum
+
+SECRET = "<secret>"
+UNKNOWN = "<unknown"  # How a value that cannot be known starts: `<unknown: why>`.
+
+
+class TrafficDoubt(StrEnum):
+    """Reasons for `unknown` that concern traffic alone: all that a deployment writes was read, or is carried."""
+
+    REMOTE_SPACE = "the address space of the remote VNet is not known"
+    REMOTE_ROUTES = "the routes of the remote VNet's gateways are not known"
+    SUBNET_PEERING = "it joins only some subnets, which is not modelled"
+    NOT_SYNCHRONISED = "it has not been synchronised with the remote VNet's address space"
+    PEERING_ROUTES_OFF = "it turns peering routes off, which is not modelled"
+    BGP_ROUTES = "the routes that it announces by BGP are not in the input"
+    LEARNED_NO_SNAT = "it learns from BGP which destinations to leave untranslated"
+    GATEWAY_NAT = "its NAT rules are not modelled"
+    NAT_POOLS = "its inbound NAT pools are not modelled"
+    NAT_TARGET = "its target is not in the input"
