@@ -142,11 +142,6 @@ def parse_host(text: str) -> str:
     return host
 
 
-def host_matches(pattern: str, host: str) -> bool:
-    """Azure Firewall's wildcards: `*.example.com` leaves out example.com, and `*example.com` does not."""
-    return host.endswith(pattern[1:]) if pattern.startswith("*") else host == pattern
-
-
 @lru_cache(maxsize=1 << 16)
 def parse_ports(text: str) -> tuple[int, int]:
     """The first and last port of `443`, `8000-8080` or `Any`. Raises ValueError with the cause."""

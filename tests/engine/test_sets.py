@@ -1,10 +1,15 @@
 from random import Random
 
-from studio.design.addresses import Span, host_matches
+from studio.design.addresses import Span
 from studio.engine import Field, space
 from studio.engine.azure import PUBLIC_IPV4
 from studio.engine.sets.boxes import addresses_in
 from studio.engine.sets.spans import EVERY_IPV4, common, merged, without
+
+
+def host_matches(pattern, host):
+    """Azure Firewall's wildcards: `*.example.com` leaves out example.com, and `*example.com` does not."""
+    return host.endswith(pattern[1:]) if pattern.startswith("*") else host == pattern
 
 
 def test_address_sets_agree_with_plain_arithmetic_at_the_edges_of_public_space():

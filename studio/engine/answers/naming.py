@@ -1,8 +1,9 @@
 """Says sets of addresses in the design's own names."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, partial
 
+from studio.design import wording
 from studio.design.addresses import Span, parse_address
 from studio.design.paths import resources
 from studio.design.tags import INTERNET
@@ -14,13 +15,7 @@ from studio.engine.network import Network
 from studio.engine.sets.boxes import Names
 from studio.engine.sets.spans import EVERY_IPV4, EVERY_IPV6, Spans, common, merged, size_of, without
 
-MOST_NAMES = 4
-
-
-def listed(names: Sequence[str], most: int = MOST_NAMES) -> str:
-    if len(names) > most + 1:
-        return f"{', '.join(names[:most])} and {len(names) - most} more"
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+listed = partial(wording.listed, most=5)
 
 
 class Namer:

@@ -11,6 +11,7 @@ from studio.design.fields import EVERY, ProtocolName
 from studio.design.model import Design
 from studio.design.references import References
 from studio.design.tags import is_known_tag
+from studio.design.wording import listed
 from studio.engine.sets.examples import USUAL_SOURCE_PORT
 from studio.engine.sets.packets import WITH_PORTS, PacketSet, space
 
@@ -78,8 +79,8 @@ def service_text(protocols: Iterable[str], ports: Iterable[str]) -> str:
     names, numbers = [name.upper() if name != "Other" else "other protocols" for name in protocols], list(ports)
     if ANY.upper() in names:
         return "all traffic" if numbers == [ANY] else f"TCP and UDP {', '.join(numbers)}"
-    listed = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
-    return listed if numbers == [ANY] or not {"TCP", "UDP"} & set(names) else f"{listed} {', '.join(numbers)}"
+    text = listed(names, most=len(names))
+    return text if numbers == [ANY] or not {"TCP", "UDP"} & set(names) else f"{text} {', '.join(numbers)}"
 
 
 def _words(value: object) -> list[str]:

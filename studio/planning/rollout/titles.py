@@ -3,11 +3,12 @@
 from collections import Counter
 
 from studio.design.paths import CHILDREN
+from studio.design.wording import listed
 from studio.planning.rollout.between import direction
 from studio.planning.rollout.edits import Edit
 from studio.planning.rollout.search import Kind, kind_of
 
-MOST_NAMED, MOST_PHRASES = 2, 3
+MOST_NAMED, MOST_PHRASES = 3, 3
 
 _PHRASES = {
     Kind.CREATE: "create {}",
@@ -35,15 +36,9 @@ def title_of(edits: list[Edit]) -> str:
         names.setdefault(kind, {})[f"{edit.key}/{edit.path.split('/')[3]}" if is_named_itself else edit.key] = None
     if Kind.CATCH_ALL in names:
         names = {Kind.CATCH_ALL: names[Kind.CATCH_ALL]}
-    phrases = [_PHRASES[kind].format(_listed(list(found))) for kind, found in names.items()]
+    phrases = [_PHRASES[kind].format(listed(found, most=MOST_NAMED)) for kind, found in names.items()]
     text = "; ".join(phrases[:MOST_PHRASES] + ["and more"] * (len(phrases) > MOST_PHRASES)) or "no change in Azure"
     return text[0].upper() + text[1:]
-
-
-def _listed(names: list[str]) -> str:
-    if len(names) > MOST_NAMED + 1:
-        names = [*names[:MOST_NAMED], f"{len(names) - MOST_NAMED} more"]
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def described(edit: Edit) -> str:
