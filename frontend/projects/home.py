@@ -23,12 +23,13 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
     open_changes = Count("changes", filter=Q(changes__state__in=Change.OPEN), distinct=True)
     projects = list_projects(actor=actor).annotate(open_changes=open_changes).order_by("name", "pk")
     newest = Subquery(Snapshot.objects.filter(project=OuterRef("project")).values("pk")[:1])
+    drifted = list_snapshots(actor=actor).filter(pk=newest, drift_run__summary__drift__gt=0)
     context = {
         "awaiting": paged(request, list_awaiting_review(actor=actor).order_by("updated_at"), MOST_LISTED, "awaiting"),
         "mine": paged(
             request, list_changes(actor=actor).filter(editors=actor.user, state__in=Change.OPEN), MOST_LISTED, "mine"
         ),
-        "drifted": list_snapshots(actor=actor).filter(pk=newest, drift_run__summary__drift__gt=0)[:MOST_LISTED],
+        "drifted": drifted.exclude(drift_run__params__has_key="is_first")[:MOST_LISTED],
         "page": paged(request, projects),
     }
     return render(request, "projects/home.html", context)

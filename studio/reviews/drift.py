@@ -82,6 +82,7 @@ def add_snapshot(
 
 def measure(project: Project, snapshot: Snapshot) -> Run:
     deployed = project.deployments.select_related("revision", "base").first()
+    first = {} if project.merges else {"is_first": True}  # With no design yet, nothing can have drifted from it.
     snapshot.drift_run = run = queue_run(
         project,
         "drift",
@@ -89,7 +90,7 @@ def measure(project: Project, snapshot: Snapshot) -> Run:
         revision=deployed.revision if deployed else project.head,
         base=deployed.base if deployed and deployed.stage else None,
         other=snapshot.revision,
-        params={"stage": deployed and deployed.stage, "coverage": snapshot.coverage},
+        params={"stage": deployed and deployed.stage, "coverage": snapshot.coverage, **first},
     )
     snapshot.save(update_fields=["drift_run"])
     if run.succeeded:
@@ -100,7 +101,7 @@ def measure(project: Project, snapshot: Snapshot) -> Run:
 def report_drift(run: Run) -> None:
     """Tells the project of the drift in its newest snapshot that it has not been told of."""
     latest = list(run.project.snapshots.all()[:2])
-    if not latest or latest[0].drift_run_id != run.pk:
+    if not latest or latest[0].drift_run_id != run.pk or run.params.get("is_first"):
         return
     newest, told = latest[0], {mark for snapshot in latest for mark in snapshot.reported}
     # Drift that was only out of sight is not news when it is seen again.

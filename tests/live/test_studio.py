@@ -57,7 +57,24 @@ def bound(cast):
     return cast
 
 
-def test_a_first_read_becomes_the_design_and_then_shows_no_drift(bound):
+def test_a_read_before_the_first_design_is_no_drift_and_was_not_allowed_before(cast, client):
+    bind(cast)
+    read(cast)
+    flows = cast.project.snapshots.get().drift_run.result["summary"]
+    assert flows
+    assert "allowed" not in {line["before"]["verdict"] for line in flows}
+    assert told(cast, "drift.found") == 0
+    client.force_login(cast.editor.user)
+    assert "Azure differs" not in client.get("/").text
+    page = client.get(f"/projects/{cast.slug}/drift/").text
+    assert "Import as the first design" in page
+    assert "What it does to traffic" not in page
+
+
+def test_a_first_read_becomes_the_design_and_then_shows_no_drift(bound, client):
+    client.force_login(bound.editor.user)
+    assert "Azure differs" not in client.get("/").text
+    assert "Not measured" in client.get(f"/projects/{bound.slug}/", follow=True).text
     assert "shop" in design_of(bound.project.head).workloads
     assert "change 7" in bound.project.service_tags.label
     read(bound)

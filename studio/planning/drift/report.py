@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from studio.checks import Finding, explain
 from studio.checks.facts import sharing
 from studio.design import Design
+from studio.formats.bicep.identity import azure_resources
 from studio.formats.readers import Skipped
 from studio.planning.drift.comparison import Comparison
 from studio.planning.drift.differences import Difference, NotCompared
@@ -78,6 +79,9 @@ class Drift:
 
     @cached_property
     def _expected(self) -> Design:
+        if not any(azure_resources(self.comparison.design)):
+            # Others' entries would bring their VNets along with no NSG, as if all had been allowed before.
+            return self.comparison.design
         owned = [difference for difference in self.differences if difference.owner]
         return self.comparison.adopting(owned) if self.drifted else self.adopted
 
