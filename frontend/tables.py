@@ -92,12 +92,6 @@ def paged(request: HttpRequest, rows: Rows, size: int = PAGE_SIZE, key: str = "p
     return page
 
 
-def whole_table(noun: str, columns: Sequence[Column], rows: Sequence[Any]) -> Table:
-    """Every row as it is, for a table that shares its page with others."""
-    shown = [column for column in columns if not column.optional]
-    return Table(noun, shown, Paginator(rows, len(rows) or 1).page(1), is_empty=not rows)
-
-
 def table(
     request: HttpRequest,
     noun: str,

@@ -9,13 +9,12 @@ from studio.design import Design, InputError, compare_designs, edited, resource_
 from studio.design.dump import canonical_json
 from studio.design.fields import Model
 from studio.design.goals import Waiver
+from studio.engine.answers.diff import KINDS
 from studio.projects.parts import digest_of
 from studio.projects.pinning import hub_edits, rule_set_edits
 from studio.reviews.consequences import promise, touched_paths, weakened_promises
 from worker.jobs.job import Job, forget_networks, is_complete
 from worker.orders import Outcome
-
-FLOW_CHANGES = ("opened", "closed", "rerouted", "uncertain")
 
 
 def check(job: Job) -> Outcome:
@@ -60,7 +59,7 @@ def _judge(job: Job, old: Design, new: Design) -> Outcome:
     news = [finding for finding in report.findings if finding.new and not finding.waived]
     cured = [finding.as_json() for finding in before.findings if finding.fingerprint in report.cured]
     effect = {
-        "flows": {kind: sorted(map(canonical_json, flows[kind])) for kind in FLOW_CHANGES},
+        "flows": {kind: sorted(map(canonical_json, flows[kind])) for kind in KINDS},
         "edits": sorted(canonical_json([c.as_json(), _added(new, c.resource, c.change)]) for c in changes),
         "findings": sorted(finding.fingerprint for finding in news),
         "waived": sorted(finding.fingerprint for finding in hidden),
@@ -69,8 +68,8 @@ def _judge(job: Job, old: Design, new: Design) -> Outcome:
     }
     summary = {
         "effect": digest_of(canonical_json(effect)),
-        "has_effect": bool(news or cured or any(flows[kind] for kind in FLOW_CHANGES)),
-        "flows": {kind: len(flows[kind]) for kind in FLOW_CHANGES},
+        "has_effect": bool(news or cured or any(flows[kind] for kind in KINDS)),
+        "flows": {kind: len(flows[kind]) for kind in KINDS},
         "opens_internet": flows["opens_internet"],
         "touched": touched,
         "complete": is_complete(report),

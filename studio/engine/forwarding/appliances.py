@@ -27,7 +27,7 @@ def relay(walk: Walk, host: Host, journey: Journey, packets: PacketSet) -> None:
             walk.go(Stage.ARRIVE, backend.place.vnet, onward, addressed)
             to_relay(walk, behind, backend.address, backend.path, onward, share - addressed)
         return
-    is_managed = host.kind == "firewall" and design.firewalls[host.key].kind == "AzureFirewall"
+    is_managed = _is_azure_firewall(walk, host)
     if not is_managed and not (design.firewalls if host.kind == "firewall" else design.nics)[host.key].ip_forwarding:
         text = f"IP forwarding is off on {host.key}, so Azure drops what is not addressed to it"
         walk.drop(journey, packets, "ip-forwarding", host.path, text)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
-from studio.design import Design, resource_at
+from studio.design import Design, resource_at, subnet_path
 from studio.design.addresses import ANY, parse_span
 from studio.design.expand import expand_addresses
 from studio.design.fields import EVERY
@@ -59,7 +59,7 @@ def _attachments(old: Design, new: Design) -> Iterator[tuple[str, str | None, st
     """Each subnet and NIC that both ends have: its path, its old NSG, and its new one."""
     for name, subnet in new.subnets().items():
         if subnet.nsg and (earlier := old.subnet(name)):
-            yield "vnets/{}/subnets/{}".format(*name.split("/")), earlier.nsg, subnet.nsg
+            yield subnet_path(name), earlier.nsg, subnet.nsg
     for key, nic in new.nics.items():
         if nic.nsg and key in old.nics:
             yield f"nics/{key}", old.nics[key].nsg, nic.nsg
