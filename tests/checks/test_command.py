@@ -5,7 +5,6 @@ from xml.etree.ElementTree import fromstring
 import pytest
 
 from studio.checks import all_checks
-from studio.checks.registry import finders
 from studio.cli.main import main
 from studio.design import dump_yaml, edited
 from tests.checks.designs import allow, plain, rules
@@ -87,6 +86,5 @@ def test_explain_suggests_the_check_that_was_meant(capsys):
 
 
 def test_the_manual_names_every_check():
-    text = (Path(__file__).parents[2] / "docs" / "checks.md").read_text()
-    general = [name for name in all_checks() if not any("workloads" in f.function.__module__ for f in finders(name))]
-    assert [name for name in general if f"`{name}`" not in text] == []
+    text = "".join((Path(__file__).parents[2] / "docs" / page).read_text() for page in ("checks.md", "workloads.md"))
+    assert [name for name in all_checks() if f"`{name}`" not in text] == []
