@@ -116,3 +116,9 @@ def test_a_preview_saves_nothing(cast, editor):
     assert "Added Rule web/Dns" in editor.text
     assert cast.project.changes.count() == 1
     assert editor.press("Save as a new change").design == pasted(SAME_RULE["no headings"])
+
+
+def test_the_arrows_move_a_rule_and_say_when_it_can_go_no_further(editor):
+    editor.open("merged/resources/nsgs/web/").press("Move Https down")
+    assert [rule.name for rule in editor.design.custom_rules("web")] == ["Deny-All", "Https"]
+    assert "already the last" in editor.press("Move Https down").text

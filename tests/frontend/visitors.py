@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.cast import PASSWORD
 
-PATIENCE_MS = 180_000
+PATIENCE_MS = 120_000
 _IS_SETTLED = """() => document.readyState === "complete"
     && !document.querySelector(".htmx-request, .htmx-settling, .run [hx-get], #effect:empty, #borrowers[hx-get]")"""
 _AXE = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
