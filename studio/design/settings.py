@@ -31,12 +31,10 @@ class Prices(Model):
 
     as_of: Text = "2026-08"
     nat_gateway_per_gb: NonNegativeFloat = 0.045
-    nat_gateway_per_hour: NonNegativeFloat = 0.045
     firewall_per_gb: NonNegativeFloat = 0.016
     firewall_per_hour: NonNegativeFloat = 1.25
     peering_per_gb: NonNegativeFloat = 0.02
     global_peering_per_gb: NonNegativeFloat = 0.07
-    public_ip_per_hour: NonNegativeFloat = 0.005
 
 
 class Settings(Model):
