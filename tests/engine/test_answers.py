@@ -233,3 +233,13 @@ def test_tag_lists_as_they_are_saved():
         assert ServiceTags.read(content, "tags.json").prefixes("sql") == ["40.68.0.0/16"]
     with pytest.raises(InputError, match=r"tags.json: this is not Microsoft's list"):
         ServiceTags.read(b'{"vnets": {}}', "tags.json")
+
+
+def test_many_closed_flows_do_not_crowd_an_opened_one_out_of_the_summary():
+    before = {"nsgs/back/rules/shut": rule(100, "In", "Deny", protocol="Tcp", ports=1)}
+    changes = {
+        f"nsgs/back/rules/r{n}": rule(200 + n, "In", "Deny", destination=f"172.20.2.{n}", ports=n) for n in range(4, 60)
+    }
+    lines = said(FLAT, changes | {"nsgs/back/rules/shut": None}, before)
+    assert len(lines) == 40
+    assert lines[-1] == "opened: all of main to main/back, TCP 1"

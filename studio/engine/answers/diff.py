@@ -101,7 +101,11 @@ class Diff:
     def _summary(self) -> tuple[list[FlowChange], int]:
         with deciding():
             lines = sorted(self._lines(), key=lambda line: (-line[0], -_breadth(line[3])))
-            changes = [self._change(*line) for line in lines[:MOST_CHANGES]]
+            # Each kind keeps its riskiest lines, so that many of one cannot hide all of another.
+            by_kind = ([index for index, line in enumerate(lines) if line[1] == kind] for kind in KINDS)
+            kept = [index for indexes in by_kind for index in indexes[: MOST_CHANGES // len(KINDS)]]
+            shown = sorted(list(dict.fromkeys([*kept, *range(len(lines))]))[:MOST_CHANGES])
+            changes = [self._change(*lines[index]) for index in shown]
         return changes, max(len(lines) - MOST_CHANGES, 0)
 
     def _flows(self, kind: Kind) -> Flows:
