@@ -20,7 +20,7 @@ from studio.projects.models import Project
 from studio.reviews import heads
 from studio.reviews.merge_box import merge_box, settle_state
 from studio.reviews.models import Change, Review, Save
-from studio.reviews.notifications import announce, record
+from studio.reviews.notifications import announce, record, withdraw_review_requests
 
 
 def list_changes(*, actor: Actor, project: Project | None = None) -> QuerySet[Change]:
@@ -119,6 +119,7 @@ def close_change(*, actor: Actor, change: Change) -> Change:
         approvals = change.reviews.filter(verdict=Review.Verdict.APPROVE)
         heads.void_reviews(actor, change, approvals, "The change was closed.")
         change.touch()
+        withdraw_review_requests(change)
         record("change.closed", actor, change)
         if was_submitted:
             announce("change.closed", f"{actor.user} closed {change}", actor=actor, change=change)

@@ -18,7 +18,7 @@ from studio.reviews.changes import changing
 from studio.reviews.governance import raise_flag
 from studio.reviews.merge_box import MergeBox, current_check, merge_box
 from studio.reviews.models import Change, Flag, MergedEdit
-from studio.reviews.notifications import announce, record
+from studio.reviews.notifications import announce, record, withdraw_review_requests
 from studio.reviews.pin_checks import checked_pins
 
 
@@ -103,6 +103,7 @@ def _merge(actor: Actor, change: Change, approval_record: dict[str, Any]) -> Non
     project.pins.all().delete()
     Pin.objects.bulk_create(checked_pins(project, design))
 
+    withdraw_review_requests(change)
     record("change.merged", actor, change, record=approval_record)
     announce("change.merged", f"{actor.user} merged {change}", actor=actor, change=change)
     queue_run(project, "check", actor=None, revision=change.head)

@@ -29,6 +29,12 @@ def mark_read(*, actor: Actor, notification_ids: Collection[int] | None = None, 
     return (unread.filter(change=change) if change else unread).update(read_at=timezone.now())
 
 
+def withdraw_review_requests(change: Change) -> None:
+    """Marks them read for everyone, once there is nothing left to review."""
+    requests = Notification.objects.filter(change=change, event__in=("change.submitted", "change.review_outdated"))
+    requests.filter(read_at=None).update(read_at=timezone.now())
+
+
 def record(action: str, actor: Actor | None, change: Change, **details: Any) -> None:
     """The audit event of something done to a change."""
     audit.record(action, actor=actor, project=change.project, target=change.target, **details)

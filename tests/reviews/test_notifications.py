@@ -9,11 +9,12 @@ from django.utils import timezone
 from studio.design import InputError
 from studio.projects.members import remove_member
 from studio.projects.models import AuditEvent
-from studio.reviews.changes import submit_change
+from studio.reviews.changes import close_change, submit_change
+from studio.reviews.merges import merge_change
 from studio.reviews.models import Delivery, Notification, Webhook
 from studio.reviews.notifications import list_notifications, mark_read
 from studio.reviews.webhooks import create_webhook, url_fault
-from tests.cast import run_queued_work, small_design
+from tests.cast import allow, run_queued_work, small_design
 from tests.local_http import answering
 from worker.deliveries import RETRY_MINUTES, deliver
 
@@ -45,6 +46,23 @@ def test_approvers_are_told_in_the_studio_and_by_mail(cast, settings, mailoutbox
     assert [mark_read(actor=cast.approver), mark_read(actor=cast.approver)] == [1, 0]
     remove_member(actor=cast.admin, project=cast.project, user_id=cast.second_approver.user.pk)
     assert not list_notifications(actor=cast.second_approver)
+
+
+@pytest.mark.parametrize("news", ["change.merged", "change.closed"])
+def test_a_request_for_review_is_read_once_its_change_has_ended(cast, news):
+    def unread(actor):
+        return list(list_notifications(actor=actor).filter(read_at=None).values_list("change__title", "event"))
+
+    cast.merge(small_design())
+    mark_read(actor=cast.approver)
+    change = cast.approve(cast.propose({"nsgs/web/rules/A": allow(81)}, title="Ended"))
+    cast.propose({"nsgs/data/rules/B": allow(82, source="subnet:app/web")}, title="Waiting")
+    if news == "change.merged":
+        merge_change(actor=cast.editor, change=change, revision=change.head.hash)
+    else:
+        close_change(actor=cast.editor, change=change)
+    assert unread(cast.second_approver) == [("Waiting", "change.submitted")]
+    assert unread(cast.approver) == [("Ended", news), ("Waiting", "change.submitted")]
 
 
 def test_a_webhook_call_is_signed_and_made_once(receiver):
