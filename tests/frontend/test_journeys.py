@@ -17,7 +17,7 @@ from studio.design import dump_yaml, edited
 from studio.planning import template_design
 from studio.projects.revisions import design_of
 from studio.reviews.merges import merge_change
-from tests.cast import allow, make_cast, person, small_design, working
+from tests.cast import PASSWORD, allow, make_cast, person, small_design, working
 from tests.frontend.designs import azure_json, open_cluster
 from tests.frontend.visitors import Visitor
 
@@ -266,3 +266,36 @@ def test_a_change_that_a_pipeline_pushed_is_reviewed_on_a_phone(visit, live_serv
     reviewer.finds_it_accessible()
     reviewer.press("Approve")
     reviewer.sees("Ready to merge", within="#merge-box")
+
+
+def test_a_flow_is_traced_and_a_change_approved_by_keyboard_alone(visit):
+    cast = with_design(small_design())
+    cast.propose({"nsgs/data/rules/Metrics": allow(9100, source="subnet:app/web")}, title="Scrape metrics")
+    approver = visit()
+    keyboard = approver.page.keyboard
+
+    def follow(name, within="main"):
+        approver.tab_to(name, within=within)
+        approver.enter()
+
+    approver.open("/")
+    approver.tab_to("Email")
+    keyboard.type(cast.approver.user.email)
+    approver.tab_to("Password")
+    keyboard.type(PASSWORD)
+    approver.enter()
+
+    approver.tab_to("Skip to the content", within="body")
+    keyboard.press("Enter")
+    expect(approver.page.locator("main")).to_be_focused()
+    follow("Scrape metrics")
+    follow("Tracer", within=".side")
+    expect(approver.page.get_by_label("What to trace")).to_be_focused()
+    keyboard.type("web to data 9100")
+    approver.enter()
+    approver.sees("Allowed", within=".verdict")
+
+    follow("VNet Studio", within=".top")
+    follow("Scrape metrics")
+    follow("Approve")
+    approver.sees("Ready to merge", within="#merge-box")

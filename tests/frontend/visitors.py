@@ -10,6 +10,7 @@ from tests.cast import PASSWORD
 PATIENCE_MS = 120_000
 _IS_SETTLED = """() => document.readyState === "complete"
     && !document.querySelector(".htmx-request, .htmx-settling, .run [hx-get], #effect:empty, #borrowers[hx-get]")"""
+_SHOWS_FOCUS = "(control) => getComputedStyle(control).outlineStyle !== 'none'"
 _AXE = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
     .filter((fault) => ["serious", "critical"].includes(fault.impact))
     .flatMap((fault) => fault.nodes.slice(0, 3).map((node) => `${fault.id}: ${node.html} ${node.failureSummary}`))"""
@@ -55,12 +56,31 @@ class Visitor:
 
     def press(self, name, *, within="main"):
         """A button or a link that leads to another page."""
-        area = self.page.locator(within)
         with self.page.expect_navigation():
-            area.get_by_role("button", name=name, exact=True).or_(
-                area.get_by_role("link", name=name, exact=True)
-            ).first.click()
+            self._control(name, within).click()
         self.settle()
+
+    def tab_to(self, name, *, within="main"):
+        """Presses Tab until the control has the focus, which must then show."""
+        field = self.page.get_by_label(re.compile(f"^{name}:?$")).and_(self.page.locator("input"))
+        control = self._control(name, within).or_(field).element_handle()
+        for _ in range(100):
+            if control.evaluate("control => control === document.activeElement"):
+                assert control.evaluate(_SHOWS_FOCUS), f"{name} does not show that it has the focus"
+                return
+            self.page.keyboard.press("Tab")
+        raise AssertionError(f"Tab does not reach {name} on {self.page.url}")
+
+    def enter(self):
+        """The key, where it leads to another page."""
+        with self.page.expect_navigation():
+            self.page.keyboard.press("Enter")
+        self.settle()
+
+    def _control(self, name, within):
+        area = self.page.locator(within)
+        button, link = (area.get_by_role(role, name=name, exact=True) for role in ("button", "link"))
+        return button.or_(link).first
 
     def go_to(self, name):
         self.press(name, within=".side")
