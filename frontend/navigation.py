@@ -71,6 +71,7 @@ def project_links(path: str, scope: Scope) -> Groups:
     }
     for page, under in _UNDER.items():
         path = path.replace(f"{root}{page}/", f"{root}{under}/")
+    path = path.replace(f"{root}azure-routes/", f"{home}drift/")
     path = re.sub(r"resources/vnets/[^/]+/subnets/.+", "subnets/", path)
     mark_current([link for links in groups.values() for link in links], path)
     return list(groups.items())

@@ -1,5 +1,6 @@
 """Real traffic, from logs, against the design that is shown."""
 
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -52,6 +53,7 @@ def replay(request: HttpRequest, scope: Scope) -> HttpResponse:
         hits += [(path, count, True) for path, count in result["possible_hits"].items()]
         idle = [*({"rule": rule} for rule in result["unused"]), *result["needed"]]
         context |= {
+            "period": result["period"] and [datetime.fromisoformat(result["period"][end]) for end in ("from", "to")],
             "sections": [
                 (title, result["totals"][kind], paged(request, result["causes"][kind], TO_A_PAGE, kind))
                 for kind, title in _TITLES.items()

@@ -96,6 +96,11 @@ def test_uploaded_tags_are_expanded_on_the_nsgs_page(cast, admin):
     admin.open("settings/service-tags/").press("Upload", files=file(TAGS))
     assert "Verdicts use" in admin.open(admin.url).text
     assert "Storage 20.60.0.0/16" in admin.open("merged/resources/nsgs/web/").text
+    assert "With the service tags of an unnamed" in admin.open("merged/trace/?q=Storage to web 443").text
+
+
+def test_the_side_bar_marks_drift_on_the_page_of_azures_routes(editor):
+    assert re.findall(r'/(\w+)/" aria-current="page"', editor.open("merged/azure-routes/").html) == ["drift"]
 
 
 def test_a_dead_rule_names_what_overrides_it(cast, editor):

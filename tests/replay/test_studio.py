@@ -21,6 +21,7 @@ def test_a_changes_page_shows_the_real_traffic_that_it_would_break(shop, client)
     run_queued_work()
     text = client.get(address).text
     assert ("Real traffic would break" in text, "TCP 1433" in text, "TCP 22" in text) == (True, True, False)
+    assert "from 2023-11-14 22:13 to 2023-11-14 22:13 UTC." in text
 
 
 def test_the_api_replays_diagnoses_and_names_a_bad_file(cast):
