@@ -1,6 +1,7 @@
 """The `vnet-studio` command."""
 
 import argparse
+import atexit
 import gc
 import os
 import sys
@@ -42,6 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         # Most of what a command builds lives to its end, and looking for cycles in it took a fifth of the time.
         gc.set_threshold(100_000)
+        atexit.register(gc.freeze)  # Spares the last collection too.
     parser = build_parser(arguments[0] if arguments else None)
     args = parser.parse_args(arguments)
     if "run" in args:

@@ -1,15 +1,13 @@
 """Microsoft's published list of service tags and their addresses."""
 
 from collections.abc import Mapping, Sequence
-from socket import AF_INET, AF_INET6, inet_pton
 from typing import Any
 
-from studio.design.addresses import Span, parse_span
 from studio.design.documents import parse_document
 from studio.design.errors import InputError, quoted
 from studio.design.files import decode_text, unpacked
 from studio.design.load import collector_paused
-from studio.engine.sets.spans import Spans, merged
+from studio.engine.sets.spans import Spans, spans_of
 
 _EXPECTED = "this is not Microsoft's list of service tags, which has `values` with a `name` and `addressPrefixes`"
 
@@ -51,7 +49,7 @@ class ServiceTags:
         key = tag.lower()
         if key in self._prefixes and key not in self._spans:
             try:
-                self._spans[key] = merged(map(_span, self._prefixes[key]))
+                self._spans[key] = spans_of(map(str, self._prefixes[key]))
             except ValueError as error:
                 raise InputError.of(str(error), place=f"tag {quoted(tag)}", file=self._file) from None
         return self._spans.get(key)
@@ -61,15 +59,3 @@ class ServiceTags:
 
     def __str__(self) -> str:
         return f"service tags of {self.cloud or 'an unnamed cloud'}, change {self.change_number or 'unknown'}"
-
-
-def _span(prefix: str) -> Span:
-    """Several times quicker than `parse_span`, which gets whatever is not a plain prefix, and says what is wrong."""
-    try:
-        address, length = prefix.split("/")
-        packed = inet_pton(AF_INET6 if ":" in address else AF_INET, address)
-        first, host_bits = int.from_bytes(packed), (1 << len(packed) * 8 - abs(int(length))) - 1
-    except (AttributeError, OSError, ValueError):
-        return parse_span(str(prefix))
-    is_plain = length.isdigit() and not first & host_bits
-    return Span(4 if len(packed) == 4 else 6, first, first | host_bits) if is_plain else parse_span(prefix)

@@ -34,6 +34,7 @@ class _Line:
         for edge in self._edges:
             active ^= toggles[edge]
             self._covering.append(active)
+        self._thinnest: dict[Words, list[int]] = {}
         self._met = {value: reduce(or_, self._stretches(value, 2 * _IPV6), 0) for value in owners}
 
     def meeting(self, index: int) -> int:
@@ -41,7 +42,9 @@ class _Line:
 
     def least_covered(self, index: int, rules: int) -> list[int]:
         """Of these rules, those that cover each of a few stretches of one rule. Addresses are IPv4."""
-        covers = {bits & rules for bits in self._stretches(self._values[index], _IPV6)}
+        if (value := self._values[index]) not in self._thinnest:
+            self._thinnest[value] = sorted(set(self._stretches(value, _IPV6)), key=int.bit_count)[: 8 * _MOST_TRIED]
+        covers = {bits & rules for bits in self._thinnest[value]}
         return sorted(covers, key=int.bit_count)[:_MOST_TRIED]
 
     def _stretches(self, value: Words, below: int) -> list[int]:

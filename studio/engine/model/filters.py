@@ -72,9 +72,9 @@ class Filters:
         """What a rule states, whatever comes before it."""
         packets = space().service((rule.protocol,), rule.ports, EVERY if any_source_port else rule.source_ports)
         if rule.destination != EVERY:
-            packets &= self._vocabulary.packets(rule.destination, Field.DESTINATION, outlook)
+            packets &= self._vocabulary.packets(rule.destination, Field.DESTINATION, outlook, facing=rule.source)
         if rule.source != EVERY:
-            packets &= self._vocabulary.packets(rule.source, Field.SOURCE, outlook)
+            packets &= self._vocabulary.packets(rule.source, Field.SOURCE, outlook, facing=rule.destination)
         return packets
 
     def custom_rules(self, nsg: str, direction: DirectionName) -> list[Rule]:

@@ -13,6 +13,7 @@ from studio.engine.sets.packets import Doubt, Field, PacketSet, space
 from studio.engine.sets.spans import EVERY_IPV4, EVERY_IPV6, Spans, merged
 
 Words = tuple[str, ...]
+_LONG = 100
 
 
 class Outlook(Protocol):
@@ -31,6 +32,10 @@ class Meaning(NamedTuple):
     symbols: tuple[Address, ...] = ()  # The words that have no fixed addresses.
     is_local: bool = False  # It depends on the subnet.
 
+    @property
+    def is_ipv4(self) -> bool:
+        return not self.symbols and all(span.version == 4 for span in self.spans[-1:])
+
 
 class Vocabulary:
     def __init__(self, topology: Topology, tags: ServiceTags | None) -> None:
@@ -43,11 +48,16 @@ class Vocabulary:
             known = self._meanings[words] = self._read(words)
         return known
 
-    def packets(self, words: Words, side: Field, outlook: Outlook | None = None) -> PacketSet:
-        """Without an outlook, `VirtualNetwork` is any set of addresses."""
+    def packets(self, words: Words, side: Field, outlook: Outlook | None = None, *, facing: Words = ()) -> PacketSet:
+        """Without an outlook, `VirtualNetwork` is any set of addresses.
+
+        A long tag's IPv6 prefixes may be left out if the other end, `facing`, is IPv4 alone.
+        """
         if (known := self._sets.get((words, side))) is not None:
             return known
         meaning = self.meaning(words)
+        if len(meaning.spans) > _LONG and facing and not meaning.symbols and self.meaning(facing).is_ipv4:
+            return space().addresses(side, tuple(span for span in meaning.spans if span.version == 4))
         found = space().addresses(side, meaning.spans)
         for symbol in meaning.symbols:
             found |= self._symbol(symbol, side, outlook)

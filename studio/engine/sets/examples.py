@@ -64,12 +64,11 @@ def _only(packets: PacketSet, field: Field) -> PacketSet:
 
 
 def _number(packets: PacketSet, field: Field, usual: tuple[int, ...]) -> tuple[PacketSet, int]:
+    for value in (*usual, 1 if usual else 0):
+        if found := packets & space().numbers(field, [(value, value)]):
+            return found, value
     (intervals,) = branches(_only(packets, field).node, field.first, field.width).values()
-    wanted = (*usual, 1 if usual else 0)
-    value = next(
-        (n for n in wanted if any(low <= n <= high for low, high in intervals)),
-        intervals[-1][0] if intervals[0] == (0, 0) else intervals[0][0],
-    )
+    value = intervals[-1][0] if intervals[0] == (0, 0) else intervals[0][0]
     return packets & space().numbers(field, [(value, value)]), value
 
 
@@ -84,6 +83,8 @@ def _address(packets: PacketSet, side: Field, other_end: Span | None) -> tuple[P
 
 
 def _host(packets: PacketSet) -> tuple[PacketSet, str]:
+    if packets <= space().host(NO_HOST):
+        return packets, NO_HOST
     patterns = [pattern for pattern, rest in host_patterns(_only(packets, Field.HOST).node) if rest.satisfiable()]
     fillers = ("www", *(f"host{number}" for number in range(len(patterns) + 2)))
     hosts = (
@@ -92,5 +93,5 @@ def _host(packets: PacketSet) -> tuple[PacketSet, str]:
         for pattern in sorted(patterns, key=lambda pattern: ("*" in pattern, pattern))
     )
     every_other = (f"{filler}.invalid" for filler in fillers)
-    host = next(host for names in ((NO_HOST,), hosts, every_other) for host in names if packets & space().host(host))
+    host = next(host for names in (hosts, every_other) for host in names if packets & space().host(host))
     return packets & space().host(host), host

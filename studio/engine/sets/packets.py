@@ -117,7 +117,7 @@ class Space:
     """Builds sets. All sets of a process share one, so that those of two designs can be compared."""
 
     def __init__(self) -> None:
-        self._manager = BCDDManager(MOST_NODES, 1 << 20, 1)
+        self._manager = BCDDManager(MOST_NODES, 1 << 18, 1)
         self._manager.add_vars(FIRST_DOUBT)
         self.everything = PacketSet(self._manager.true())
         self.nothing = PacketSet(self._manager.false())
