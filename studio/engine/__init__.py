@@ -13,7 +13,7 @@ from studio.engine.answers.flows import Box, Flows
 from studio.engine.answers.intents import Proof, prove, question_of
 from studio.engine.answers.matrix import Matrix, matrix
 from studio.engine.answers.parts import Packet, Part
-from studio.engine.answers.question import Question, name_in, parse_question
+from studio.engine.answers.question import Question, names_in, parse_question
 from studio.engine.answers.reach import Cell, Reach, reach
 from studio.engine.answers.rulings import Ruling, nsg_rules, nsg_ruling, packets_of
 from studio.engine.answers.shadowing import DeadRule, dead_firewall_rules, dead_rules
@@ -54,7 +54,7 @@ __all__ = [
     "diff",
     "effective_routes",
     "matrix",
-    "name_in",
+    "names_in",
     "nsg_rules",
     "nsg_ruling",
     "packets_of",

@@ -12,7 +12,7 @@ from studio.cli.status import Status
 from studio.cli.tags import add_service_tags, service_tags
 from studio.cli.traces import print_tag_data
 from studio.design.load import collector_paused
-from studio.engine import Cell, Network, Reach, name_in, reach
+from studio.engine import Cell, Network, Reach, names_in, reach
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -31,10 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with collector_paused():
         network = Network(open_design(args.design)[0], service_tags(args))
-        ends = (
-            [name_in(network.design, w) for w in end.split(",")] if end else None
-            for end in (args.source, args.destination)
-        )
+        ends = (names_in(network.design, end) if end else None for end in (args.source, args.destination))
         answer = reach(network, *ends)
         if args.format == "json":
             print_json(answer.as_json())

@@ -13,7 +13,7 @@ from studio.cli.status import Status
 from studio.cli.tags import add_service_tags, service_tags
 from studio.cli.traces import print_tag_data, print_trace, verdict_word
 from studio.design import InputError
-from studio.engine import Network, Question, Trace, name_in, parse_question, trace
+from studio.engine import Network, Question, Trace, names_in, parse_question, trace
 from studio.engine.sets.examples import USUAL_SOURCE_PORT
 
 if TYPE_CHECKING:
@@ -68,10 +68,8 @@ def _question(design: "Design", args: argparse.Namespace) -> Question:
 
 
 def _stated(design: "Design", source: str, destination: str, protocol: str, port: str, source_port: str) -> Question:
-    ends = (
-        tuple(name_in(design, word.strip()) for word in end.split(",") if word.strip()) for end in (source, destination)
-    )
-    return Question(next(ends), next(ends), (protocol or ("Tcp" if port else "Any"),), (port or "Any",), (source_port,))
+    ends = names_in(design, source), names_in(design, destination)
+    return Question(*ends, (protocol or ("Tcp" if port else "Any"),), (port or "Any",), (source_port,))
 
 
 def _trace_file(network: Network, file: str, source_port: str) -> list[Trace]:

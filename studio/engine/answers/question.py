@@ -107,8 +107,13 @@ def parse_question(design: Design, text: str) -> Question:
             ports.append(word)
         elif word not in ("", "on", "port", "ports", "over", "and"):
             protocols.append(word)
-    source, destination = (tuple(name_in(design, word) for word in _words(end)) for end in parts.group(1, 2))
+    source, destination = (names_in(design, end) for end in parts.group(1, 2))
     return Question(source, destination, tuple(protocols) or (("Tcp",) if ports else EVERY), tuple(ports) or EVERY)
+
+
+def names_in(design: Design, text: str) -> tuple[str, ...]:
+    """For names joined by commas. Text that holds none is kept, for `Question` to refuse."""
+    return tuple(name_in(design, word) for word in _words(text)) or (text,)
 
 
 def name_in(design: Design, word: str) -> str:
