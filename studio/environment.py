@@ -9,6 +9,9 @@ from urllib.parse import SplitResult, urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from studio.design.errors import InputError
+from studio.design.files import new_private_file
+
 SHORTEST_SECRET_KEY = 50
 # A server that fails over closes no socket. Without keepalives, a query to it would wait for two hours.
 POSTGRES_OPTIONS = {"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
@@ -74,26 +77,20 @@ def secret_key(folder: Path) -> str:
     if not key:
         file = folder / "secret-key"
         if not file.exists():
-            _create_once(file, secrets.token_urlsafe(48))
+            _create_key(file)
         source, key = str(file), file.read_text().strip()
     if len(key) < SHORTEST_SECRET_KEY or len(set(key)) < 10:
         raise ImproperlyConfigured(f"{source} should hold at least {SHORTEST_SECRET_KEY} random characters.")
     return key
 
 
-def _create_once(file: Path, content: str) -> None:
-    """Of processes that start together the first wins, and none reads half a file."""
-    draft = file.with_name(f".{file.name}.{secrets.token_hex(8)}")
-    draft.touch(mode=0o600)
-    draft.write_text(content)
+def _create_key(file: Path) -> None:
     try:
-        os.link(draft, file)
-    except FileExistsError:
-        pass
-    except OSError:  # A file system without hard links.
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+        with new_private_file(file) as new:
+            new.write(secrets.token_urlsafe(48).encode())
+    except InputError as error:
+        if not file.exists():  # Of processes that start together the first wins, and the others read its key.
+            raise ImproperlyConfigured(str(error)) from None
 
 
 def database(folder: Path) -> dict[str, Any]:

@@ -1,18 +1,22 @@
 """Bytes and text from files as people save them, and writes that cannot leave half a file."""
 
 import codecs
+import errno
 import os
 import re
-import stat
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from studio.design.errors import InputError
 
 MIB = 1024 * 1024
 MAX_FILE_BYTES = 64 * MIB
 
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
 _LAYOUT = re.compile(r"""^[ \t\xa0-]*+(?:["']?[\w.-]++["']?:[ \xa0]*+)?""", re.MULTILINE)
+# UTF-32 comes first: its little-endian mark begins with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -86,21 +90,53 @@ def _decode(content: bytes) -> str:
 
 
 def write_file(path: str | Path, content: str | bytes) -> None:
-    """Replaces the file in one step, so that a failure leaves the old one whole."""
-    target = Path(path).resolve()
+    """Replaces the file in one step, so that a failure leaves the old one whole. It keeps its permissions."""
     encoded = content.encode() if isinstance(content, str) else content
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        if target.exists() and not target.is_file():
-            target.write_bytes(encoded)  # A pipe or a device must not be replaced.
+    with _naming_failures(path):
+        if Path(path).exists() and not Path(path).is_file():
+            Path(path).write_bytes(encoded)  # A pipe or a device must not be replaced.
             return
+        target = Path(os.path.realpath(path))
         target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(encoded)
+        with _drafting(target, 0o666, publish=Path.replace) as file:
             if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+                shutil.copymode(target, file.name)
+            file.write(encoded)
+
+
+@contextmanager
+def new_private_file(path: str | Path) -> Iterator[BinaryIO]:
+    """A file that only its owner can read. It gets its name once it is whole and on disk, and overwrites nothing."""
+    with _naming_failures(path), _drafting(Path(path), 0o600, publish=_take_free_name) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _drafting(target: Path, mode: int, *, publish: Callable[[Path, Path], object]) -> Iterator[BinaryIO]:
+    draft = target.parent / f".draft-{os.urandom(8).hex()}.tmp"
+    draft.touch(mode, exist_ok=False)
+    try:
+        with draft.open("wb") as file:
+            yield file
+        publish(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _take_free_name(draft: Path, target: Path) -> None:
+    try:
+        os.link(draft, target)
+    except OSError:
+        if os.path.lexists(target):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST)) from None
+        draft.replace(target)  # A file system without hard links.
+
+
+@contextmanager
+def _naming_failures(path: str | Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError.of(f"cannot be written: {error.strerror}", file=str(path)) from None

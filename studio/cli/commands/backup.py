@@ -5,14 +5,13 @@ the secret key: keep that somewhere else.
 """
 
 import argparse
-import os
 import sys
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from studio.cli.server import add_data, set_up_django
 from studio.cli.status import Status
 from studio.design.errors import InputError
+from studio.design.files import new_private_file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,19 +30,7 @@ def run(args: argparse.Namespace) -> int:
     if args.file == "-":
         print(f"Backed up {write_backup(sys.stdout.buffer):,} rows.", file=sys.stderr)
         return Status.FINE
-    draft = None
-    try:
-        # Only its owner can read it, and it gets its name only when it is whole.
-        with NamedTemporaryFile(dir=Path(args.file).parent, prefix=".backup-", delete=False) as file:
-            draft = Path(file.name)
-            rows = write_backup(file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(args.file)
-    except OSError as error:
-        raise InputError.of(f"cannot be written: {error.strerror}", file=args.file) from None
-    finally:
-        if draft:
-            draft.unlink(missing_ok=True)
+    with new_private_file(args.file) as file:
+        rows = write_backup(file)
     print(f"Backed up {rows:,} rows to {args.file}.")
     return Status.FINE
