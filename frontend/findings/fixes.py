@@ -12,6 +12,7 @@ from frontend.results import result_of
 from frontend.scope import Scope
 from studio.accounts.errors import ConflictError, NotFoundError
 from studio.design import Design, edited
+from studio.design.wording import listed
 from studio.projects.access import Action
 from studio.projects.revisions import design_of, get_revision
 from studio.projects.runs import start_run
@@ -25,6 +26,14 @@ def _apply(request: HttpRequest, scope: Scope, design: Design | None, title: str
             raise ConflictError("The design has changed, so the fix is being worked out again. Look at it first.")
         return show_effect(f"{save(request, scope, design, title).root}findings/")
     return redirect(request.get_full_path())
+
+
+def _title(intent: dict[str, Any], lock_down: bool, only: list[str]) -> str:
+    if lock_down:
+        return f"Lock down {listed(only)}" if only else "Lock down the workloads' subnets"
+    if intent:
+        return f"Allow {intent['from']} to {intent['to']}"
+    return f"Fix {listed(only)}" if only else "Apply the fixes"
 
 
 @project_page(FORM, writes=Action.EDIT)
@@ -41,17 +50,16 @@ def fix_finding(request: HttpRequest, scope: Scope, fingerprint: str) -> HttpRes
 
 @project_page(FORM, writes=Action.EDIT)
 def fix_design(request: HttpRequest, scope: Scope) -> HttpResponse:
-    """With an intent's fields in the address, that intent is added first."""
+    """With an intent's fields in the address, that intent is added first. `only` names the resources to fix."""
     intent = {name: request.GET[name] for name in INTENT_FIELDS if name in request.GET}
-    lock_down = "lock_down" in request.GET
-    run = scope.ask("fix", intent=intent | {"expect": "allow"} if intent else None, lock_down=lock_down)
+    lock_down, only = "lock_down" in request.GET, request.GET.getlist("only")
+    run = scope.ask("fix", intent=intent | {"expect": "allow"} if intent else None, lock_down=lock_down, only=only)
     result = result_of(run)
     fixed = scope.of_revision(get_revision(**scope.who, name=result["revision"])) if result else None
     if request.method == "POST":
-        title = f"Allow {intent['from']} to {intent['to']}" if intent else "Apply the fixes"
-        title = "Lock down the workloads' subnets" if lock_down else title
-        return _apply(request, scope, design_of(fixed.revision) if fixed else None, title)
-    context: dict[str, Any] = {"scope": scope, "run": run, "result": result, "intent": intent, "lock_down": lock_down}
+        return _apply(request, scope, design_of(fixed.revision) if fixed else None, _title(intent, lock_down, only))
+    context: dict[str, Any] = {"scope": scope, "run": run, "result": result}
+    context |= {"intent": intent, "lock_down": lock_down, "only": only}
     if fixed and fixed.revision != scope.revision:
         review = start_run(**scope.who, kind="review", revision=fixed.revision, base=scope.revision)
         context |= {

@@ -3,12 +3,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from studio.checks import check_design
-from studio.design import edited
+from studio.design import InputError, edited
 from studio.engine import Network, Question, diff, packets_of, prove, question_of, space, trace
 from studio.formats.bicep import export_bicep
 from studio.planning import fix_design
 from studio.workloads import required_flows
-from tests.workloads.designs import route, rule, variant
+from tests.workloads.designs import SECOND_SHOOT, route, rule, variant
 
 WEB, SQL = "nsgs/nsg-app-web", "nsgs/nsg-data-sql"
 FIREWALL = "firewalls/firewall"
@@ -304,6 +304,67 @@ def test_a_lock_down_spares_an_nsg_that_guards_other_subnets():
     }
     fixed = fix_design(variant("aks", edits), lock_down=True)
     assert (fixed.applied, "also guards" in fixed.left[0].why) == ((), True)
+
+
+TWO_OPEN_SHOOTS = SECOND_SHOOT | {"nsgs/nsg-shoot-workers/rules": []}
+
+
+def test_locking_one_workload_down_leaves_the_other_clusters_subnets_untouched():
+    design = variant("gardener", TWO_OPEN_SHOOTS)
+    assert "nsgs/nsg-more/rules/Deny-All-In" in changed(fix_design(design, lock_down=True))
+    fixed = fix_design(design, lock_down=True, only=["workloads/shoot"])
+    assert "nsgs/nsg-shoot-workers/rules/Deny-All-In" in changed(fixed)
+    assert all(path.startswith("nsgs/nsg-shoot-workers/") for path in changed(fixed))
+    assert fixed.left == ()
+
+
+@pytest.mark.parametrize(
+    "path", ["workloads/hub/AzureBastionSubnet", "vnets/hub/subnets/AzureBastionSubnet", "vnets/hub"]
+)
+def test_a_workload_that_a_subnet_implies_is_chosen_by_either(path):
+    design = variant(
+        "aks", {"vnets/hub/subnets/AzureBastionSubnet": {"prefixes": "10.0.2.0/26"}, "nsgs/nsg-aks-nodes/rules": []}
+    )
+    locked = fix_design(design, lock_down=True, only=[path]).design
+    assert locked.subnet("hub/AzureBastionSubnet").nsg
+    assert locked.nsgs["nsg-aks-nodes"].rules == ()
+
+
+CHOSEN = {
+    "intents/new": [f"{SQL}/rules/Allow-New-In", f"{FIREWALL}/network_rules/new"],
+    "intents/newer": [f"{FIREWALL}/network_rules/newer"],
+    "route_tables/rt-app": ["route_tables/rt-app/routes/imds"],
+    "route_tables/rt-data": [],
+}
+
+
+@pytest.mark.parametrize(("path", "written"), CHOSEN.items(), ids=list(CHOSEN))
+def test_only_what_is_lacking_at_the_chosen_resource_is_mended_or_reported(path, written):
+    faults = {
+        "route_tables/rt-app/routes/imds": route("169.254.169.254/32", "10.0.0.4"),
+        "vnets/app/subnets/far": {"prefixes": "10.9.0.0/24"},
+    }
+    design = variant("hub-and-spoke", faults, WEB_TO_SQL, intent("subnet:app/web", "20.1.1.1", name="newer"))
+    fixed = fix_design(design, only=[path])
+    assert (changed(fixed), fixed.left) == (written, ())
+
+
+@pytest.mark.parametrize(("path", "meant"), [("workloads/shot", "shoot"), ("workers", "vnets/shoot/subnets/workers")])
+def test_a_path_that_names_nothing_is_refused(path, meant):
+    with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
+        fix_design(variant("gardener"), only=[path])
+
+
+def test_locking_one_workload_down_keeps_the_intents_that_were_not_chosen():
+    edits = {"vnets/shoot/subnets/vms": {"prefixes": "10.20.8.0/24", "nsg": "vms"}, "nsgs/vms": {}}
+    design = variant("gardener", TWO_OPEN_SHOOTS, edits, intent("subnet:shoot/vms", "subnet:shoot/workers", [80, 443]))
+    locked = fix_design(design, lock_down=True, only=["workloads/shoot"]).design
+    assert locked.nsgs["nsg-shoot-workers"].rules[-1].name == "Deny-All-In"
+    assert prove(Network(locked), locked.intents[0]).status == "holds"
+
+    half_blocked = edited(design, {"nsgs/vms/rules/No": rule(200, "Outbound", "Deny", protocol="Tcp", ports=80)})
+    fixed = fix_design(half_blocked, lock_down=True, only=["workloads/shoot"])
+    assert (fixed.applied, "the part of intents/new that works" in fixed.left[0].why) == ((), True)
 
 
 ENDS = st.sampled_from(

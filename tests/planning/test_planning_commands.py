@@ -55,6 +55,12 @@ def test_fix_only_shows_without_an_output_and_fails_when_something_is_left(run):
     assert json.loads(Path("out.json").read_text())["name"] == "discovery"
 
 
+def test_fix_is_limited_to_the_resources_that_are_named(run):
+    assert run("fix lacking.yaml --only vnets/hub") == (0, "There is nothing to fix.")
+    assert "Allow-Monitor-Out" in run("fix lacking.yaml --only vnets/hub --only workloads/discovery")[1]
+    assert run("fix lacking.yaml --only nsgs/none")[0] == 2
+
+
 def test_an_imported_file_is_never_overwritten(run):
     vnet = {
         "id": "/subscriptions/s/resourceGroups/g/providers/Microsoft.Network/virtualNetworks/hub",

@@ -15,7 +15,7 @@ def fix(job: Job) -> Outcome:
     design, intent = job.design, job.params["intent"]
     if intent:
         design = edited(design, {f"intents/{intent['name']}": intent})
-    fixed = planning.fix_design(design, job.tags, lock_down=job.params["lock_down"])
+    fixed = planning.fix_design(design, job.tags, lock_down=job.params["lock_down"], only=job.params["only"])
     return Outcome(fixed.as_json(), designs={"revision": fixed.design})
 
 

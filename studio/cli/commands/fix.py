@@ -22,6 +22,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--lock-down", action="store_true", help="also give workloads' subnets NSGs that deny everything else"
     )
+    parser.add_argument(
+        "--only",
+        action="append",
+        default=[],
+        metavar="RESOURCE",
+        help="fix just the workload, intent or findings at this path, such as workloads/aks; may be repeated",
+    )
     add_service_tags(parser)
     add_format(parser)
 
@@ -29,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Status:
     design, source = open_design(args.design)
     with locating(source):
-        fixed = fix_design(design, service_tags(args), lock_down=args.lock_down)
+        fixed = fix_design(design, service_tags(args), lock_down=args.lock_down, only=args.only)
     save_design(args, source, fixed.design)
     if args.format == "json":
         print_json(fixed.as_json())

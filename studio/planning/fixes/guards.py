@@ -4,8 +4,10 @@ from functools import cached_property
 
 from studio.checks import Finding, Severity, check_design
 from studio.checks.run import quick_check
-from studio.engine import Network, Proof, prove
+from studio.engine import Network, PacketSet, Proof, prove, space
 from studio.planning.fixes.needs import Need, StuckError, bans_of
+
+_HARMS = ("routing-loop", "management-port-exposed", "vnet-tag-widened", "no-snat", "ip-forwarding-off")
 
 
 class Guard:
@@ -27,8 +29,14 @@ class Guard:
 
     def keep_needs(self, changed: Network, needs: list[Need]) -> None:
         for need in needs:
-            if (now := need.obstacles(changed)) and (now[0].is_certain, True) > _state(need, self.network):
+            if (after := _trouble(need, changed)) and after > _trouble(need, self.network):
                 raise StuckError(f"that would stop {need.title}")
+
+    def keep_working_parts(self, changed: Network, unmet: list[Need]) -> None:
+        """A need that is blocked in part may not lose the rest."""
+        for need in unmet:
+            if _blocked(need, changed) - _blocked(need, self.network):
+                raise StuckError(f"that would stop the part of {need.title} that works. Mend the rest of it first")
 
     def keep_deployable(self, changed: Network) -> None:
         for finding in quick_check(changed.design).findings:
@@ -43,16 +51,17 @@ class Guard:
                 raise StuckError(f"its routes would bring {finding.check} at {finding.resource}")
 
 
-_HARMS = ("routing-loop", "management-port-exposed", "vnet-tag-widened", "no-snat", "ip-forwarding-off")
-
-
 def _place(finding: Finding) -> tuple[str, str]:
     return finding.check, finding.resource
 
 
-def _state(need: Need, network: Network) -> tuple[bool, bool]:
-    found = need.obstacles(network)
-    return any(obstacle.is_certain for obstacle in found), bool(found)
+def _trouble(need: Need, network: Network) -> int:
+    """0 if it works, 1 if that is in doubt, and 2 if it is blocked."""
+    return max((2 if obstacle.is_certain else 1 for obstacle in need.obstacles(network)), default=0)
+
+
+def _blocked(need: Need, network: Network) -> PacketSet:
+    return space().union(obstacle.packets for obstacle in need.obstacles(network) if obstacle.is_certain)
 
 
 def _is_worse(after: Proof, before: Proof) -> bool:

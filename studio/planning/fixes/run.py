@@ -1,6 +1,7 @@
 """Mends one thing at a time, and keeps a change only if it is whole and harms nothing."""
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,6 +16,7 @@ from studio.planning.fixes.lock_down import lock_downs
 from studio.planning.fixes.mends import mends
 from studio.planning.fixes.needs import Need, StuckError, needs_of
 from studio.planning.fixes.routes import add_routes, nearest_next_hop
+from studio.planning.fixes.selection import Selection
 from studio.planning.spokes import DEFAULT_ROUTE
 from studio.workloads.checks.preconditions import lacks_default_route
 from studio.workloads.instance import clusters, instances
@@ -24,6 +26,7 @@ MOST_PASSES = 10
 MOST_MENDS = 500  # For one need.
 # What these checks find is told need by need.
 _ABOUT_NEEDS = ("required-flow-blocked", "required-fqdn-blocked", "intent-violated")
+_RULES = re.compile(r"(nsgs|firewalls|firewall_policies)/[^/]+/\w*rules(/|$)")
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,14 @@ class Fixed:
         return {"applied": [each.as_json() for each in self.applied], "left": [each.as_json() for each in self.left]}
 
 
-def fix_design(design: Design, tags: ServiceTags | None = None, *, lock_down: bool = False) -> Fixed:
-    """With `lock_down`, workloads' subnets also get the NSGs and deny-all rules of their profiles' baselines."""
-    fixer = _Fixer(Network(design, tags), list(needs_of(design)))
+def fix_design(
+    design: Design, tags: ServiceTags | None = None, *, lock_down: bool = False, only: Iterable[str] = ()
+) -> Fixed:
+    """With `lock_down`, workloads' subnets also get the NSGs and deny-all rules of their profiles' baselines.
+
+    `only` limits it to the workloads, intents and findings at those resource paths. It still harms none of the others.
+    """
+    fixer = _Fixer(Network(design, tags), list(needs_of(design)), Selection.of(design, only))
     for _ in range(MOST_PASSES):
         count, fixer.left = len(fixer.applied), []
         fixer.apply_safe_fixes()
@@ -77,6 +85,7 @@ def fix_design(design: Design, tags: ServiceTags | None = None, *, lock_down: bo
 class _Fixer:
     network: Network
     needs: list[Need]
+    selection: Selection
     applied: list[Applied] = field(default_factory=list)
     left: list[Left] = field(default_factory=list)
     checked: tuple[Network, list[Finding]] | None = None
@@ -93,7 +102,9 @@ class _Fixer:
                     touched.update(fix.edits)
 
     def add_default_routes(self) -> None:
-        for cluster in (each for each in clusters(self.network.design) if each.needs_default_route):
+        for cluster in clusters(self.network.design):
+            if not cluster.needs_default_route or cluster.path not in self.selection:
+                continue
             for name in cluster.node_subnets:
                 design = self.network.design
                 if (subnet := design.subnet(name)) and lacks_default_route(design, name, subnet):
@@ -102,7 +113,7 @@ class _Fixer:
 
     def meet_needs(self) -> None:
         for need in self.needs:
-            if found := need.obstacles(self.network):
+            if need.path in self.selection and (found := need.obstacles(self.network)):
                 what = f"Allow {need.flow}"
                 if found[0].is_certain and not self._try(need.path, what, partial(self._met, need)):
                     continue
@@ -111,8 +122,9 @@ class _Fixer:
 
     def lock_down(self) -> None:
         for instance in instances(self.network.design).values():
-            for what, edits_for in lock_downs(instance):
-                self._try(instance.path, what, partial(self._locked, edits_for))
+            if instance.path in self.selection:
+                for what, edits_for in lock_downs(instance):
+                    self._try(instance.path, what, partial(self._locked, edits_for))
 
     def other_errors(self) -> Iterator[Left]:
         told = {left.resource for left in self.left}
@@ -123,14 +135,16 @@ class _Fixer:
 
     def _findings(self) -> list[Finding]:
         if not self.checked or self.checked[0] is not self.network:
-            self.checked = self.network, check_design(self.network.design, network=self.network).counted
+            counted = check_design(self.network.design, network=self.network).counted
+            self.checked = self.network, [finding for finding in counted if finding.resource in self.selection]
         return self.checked[1]
 
     def _try(self, resource: str, what: str, attempt: Callable[[], tuple[Network, str]]) -> bool:
         try:
             changed, note = attempt()
         except StuckError as stuck:
-            self.left.append(Left(resource, what, f"{str(stuck)[0].upper()}{str(stuck)[1:].removesuffix('.')}."))
+            why = str(stuck).removesuffix(".")
+            self.left.append(Left(resource, what, f"{why[0].upper()}{why[1:]}."))
             return False
         self._keep(changed, resource, what, note)
         return True
@@ -159,11 +173,9 @@ class _Fixer:
         guard.keep_needs(changed, self.needs)
         guard.keep_safe(changed)
         asked = replace(question_of(need.flow.as_intent()), source_ports=("Any",))
-        more = effect.opened - packets_of(changed, asked) if not need.flow.hosts else None
-        return (
-            changed,
-            f"The rules that were there now also let through {'; '.join(more.described(3))}." if more else "",
-        )
+        if not need.flow.hosts and (more := effect.opened - packets_of(changed, asked)):
+            return changed, f"The rules that were there now also let through {'; '.join(more.described(3))}."
+        return changed, ""
 
     def _with_default_route(self, subnet: str) -> tuple[Network, str]:
         design = self.network.design
@@ -178,12 +190,16 @@ class _Fixer:
     def _followed_up(self, edits: Mapping[str, Any], *, reroutes: bool) -> Network:
         """The edits, and what it then takes to keep each need that is met now."""
         guard, changed = Guard(self.network), _with(self.network, edits)
+        unmet = []
         for need in self.needs:
-            if not any(obstacle.is_certain for obstacle in need.obstacles(self.network)):
-                try:
-                    changed = _mended(changed, need)
-                except StuckError as stuck:
-                    raise StuckError(f"that would stop {need.title}. {stuck}") from None
+            if any(obstacle.is_certain for obstacle in need.obstacles(self.network)):
+                unmet.append(need)
+                continue
+            try:
+                changed = _mended(changed, need)
+            except StuckError as stuck:
+                raise StuckError(f"that would stop {need.title}. {stuck}") from None
+        guard.keep_working_parts(changed, unmet)
         guard.keep_bans(changed)
         guard.keep_deployable(changed)
         if reroutes:
@@ -229,12 +245,8 @@ def _signature(obstacle: Obstacle) -> object:
 
 def _with(network: Network, edits: Mapping[str, Any]) -> Network:
     changed = Network(edited(network.design, edits), network.tags)
-    paths = [path.split("/") for path in edits]
-    if all(
-        len(path) > 2 and path[0] in ("nsgs", "firewalls", "firewall_policies") and path[2].endswith("rules")
-        for path in paths
-    ):
-        changed.share(network, {path[1] for path in paths if path[0] == "nsgs"})
+    if all(map(_RULES.match, edits)):
+        changed.share(network, {path.split("/")[1] for path in edits if path.startswith("nsgs/")})
     return changed
 
 
