@@ -7,6 +7,9 @@ from enum import StrEnum
 
 SECRET = "<secret>"
 UNKNOWN = "<unknown"  # How a value that cannot be known starts: `<unknown: why>`.
+SOME_SUBSCRIPTION = "<unknown: the subscription of the deployment>"
+SOME_GROUP = "<unknown: the group of the deployment>"
+SOME_REGION = "<unknown: the region of the deployment>"
 
 
 class TrafficDoubt(StrEnum):

@@ -10,7 +10,7 @@ from studio.design.errors import quoted, suggestion
 from studio.engine import Network, effective_routes
 from studio.formats.bicep.identity import Scope, identity_of, subnet_name
 from studio.formats.readers.body import as_texts, link_in, listed, member
-from studio.formats.readers.ids import NETWORK, ResourceId, parse_id
+from studio.formats.resource_ids import NETWORK, ResourceId, parse_id
 
 _SERVICE_ENDPOINT = "virtualnetworkserviceendpoint"
 

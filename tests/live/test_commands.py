@@ -3,7 +3,7 @@ import json
 import pytest
 
 from studio.cli.main import main
-from studio.formats.readers.ids import parse_id
+from studio.formats.resource_ids import parse_id
 from tests.formats.readers.building import part, rule
 from tests.live.estate import NETWORK, SUBSCRIPTION, route, routes_of_the_vm
 

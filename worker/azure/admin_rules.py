@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from azure.mgmt.network.models import QueryRequestOptions
 
-from studio.formats.readers.ids import ResourceId, parse_id
+from studio.formats.resource_ids import ResourceId, parse_id
 from worker.azure.client import MOST_PAGES, Client, Json, NotReadError, plain
 
 _RULE = "networkmanagers/securityadminconfigurations/rulecollections/rules"

@@ -3,7 +3,7 @@
 import threading
 
 from studio.design.errors import UndecidedError
-from studio.formats.readers.ids import ResourceId
+from studio.formats.resource_ids import ResourceId
 from worker.azure.access import Access
 from worker.azure.client import Client, Json, NotReadError, plain
 

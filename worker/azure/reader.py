@@ -11,8 +11,8 @@ from typing import Any
 from studio.design.errors import UndecidedError
 from studio.formats.readers import NotRead, Skipped
 from studio.formats.readers.body import listed, member
-from studio.formats.readers.ids import NETWORK, ResourceId, parse_id
 from studio.formats.readers.live import Reading
+from studio.formats.resource_ids import NETWORK, ResourceId, parse_id
 from worker.azure.access import Access
 from worker.azure.admin_rules import admin_rule_bodies, effective_admin_rules
 from worker.azure.client import Client, Json, NotReadError, plain

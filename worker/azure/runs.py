@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 from studio.accounts.errors import ConflictError
 from studio.design.errors import UndecidedError
-from studio.formats.readers.ids import id_of
+from studio.formats.resource_ids import id_of
 from studio.projects.azure_links import required_link, secret_of
 from studio.projects.models import AzureLink, Run
 from studio.projects.uploads import Files

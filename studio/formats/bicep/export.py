@@ -11,7 +11,7 @@ from studio.formats.bicep.errors import ExportRefusedError
 from studio.formats.bicep.faithful import unfaithful
 from studio.formats.bicep.guide import GUIDE, UNAPPROVED, guide
 from studio.formats.bicep.identity import Identity
-from studio.formats.bicep.leftovers import ManualStep, manual_steps
+from studio.formats.bicep.manual_steps import ManualStep, manual_steps
 from studio.formats.bicep.module import Estate
 from studio.formats.bicep.plan import bootstrap_modules, main_modules
 

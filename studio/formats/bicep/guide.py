@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from studio.formats.bicep import commands
 from studio.formats.bicep.entry_points import PARAMETERS
 from studio.formats.bicep.identity import Identity
-from studio.formats.bicep.leftovers import ManualStep
+from studio.formats.bicep.manual_steps import ManualStep
 from studio.formats.bicep.module import MARK, Parameter
 from studio.formats.bicep.syntax import one_line
 

@@ -1,6 +1,5 @@
 """What a design's resources are called in Azure, and which of them it deploys."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -33,7 +32,6 @@ KINDS = {
     "private_endpoints": Kind("privateEndpoints", "endpoint"),
     "admin_rules": Kind("networkManagers/securityAdminConfigurations/ruleCollections", "admin"),
 }
-_ID = re.compile(r"/subscriptions/([^/]+)/resourceGroups/([^/]+)/providers/Microsoft\.Network/(.+)", re.IGNORECASE)
 
 
 class Scope(NamedTuple):
@@ -102,11 +100,3 @@ def subnet_name(design: Design, subnet: str) -> str:
 
 def peering_name(design: Design, vnet: str, remote: str) -> str:
     return design.vnets[vnet].peerings[remote].name or remote
-
-
-def parse_id(text: str) -> tuple[Identity, list[str]] | None:
-    """The top-level network resource of an id, and the steps below it."""
-    parts = _ID.fullmatch(text)
-    if not parts or len(steps := parts[3].split("/")) % 2:
-        return None
-    return Identity(Scope(parts[1], parts[2]), steps[0], steps[1]), steps[2:]

@@ -5,6 +5,7 @@ from socket import AF_INET, AF_INET6, inet_pton
 from typing import Literal, NamedTuple
 
 from studio.design.addresses import LAST_PORT, Span
+from studio.formats.resource_ids import parse_id
 
 _PROTOCOL_NAMES = {
     "Tcp": ("6", "T", "TCP"),
@@ -17,6 +18,7 @@ PROTOCOLS = {str(number): "Other" for number in range(256)} | {
     word: name for name, words in _PROTOCOL_NAMES.items() for word in words
 }
 LAST_SECOND = 1 << 33
+_LONGEST_ID = 1_000  # Ids are cached, and a log may hold any text for one.
 
 
 class Record(NamedTuple):
@@ -54,5 +56,5 @@ def port_numbers() -> dict[str, int]:
 
 def origin_of(section: str, resource_id: object) -> str:
     """A VNet's log may be of one subnet or NIC. The first names its VNet, and the second none."""
-    steps = str(resource_id).lower().split("/")
-    return f"{section}/{steps[8]}" if len(steps) > 8 and steps[7] != "networkinterfaces" else ""
+    found = parse_id(str(resource_id)[:_LONGEST_ID])
+    return f"{section}/{found.names[0].lower()}" if found and found.kind != "networkinterfaces" else ""

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from studio.formats.doubts import SOME_GROUP, SOME_SUBSCRIPTION
 from studio.formats.readers.body import Body, is_blank, member
-from studio.formats.readers.ids import NETWORK, ResourceId, parse_id
 from studio.formats.readers.results import NotRead, Skipped
 from studio.formats.readers.secrets import scrub_secrets
-from studio.formats.readers.unknowns import SOME_GROUP, SOME_SUBSCRIPTION, label
+from studio.formats.readers.unknowns import label
+from studio.formats.resource_ids import NETWORK, ResourceId, parse_id
 
 AKS = "microsoft.containerservice/managedclusters"
 API_MANAGEMENT = "microsoft.apimanagement/service"

@@ -5,7 +5,7 @@ from typing import Any
 from studio.design.errors import InputError
 from studio.formats.readers.body import member
 from studio.formats.readers.estate import Estate
-from studio.formats.readers.ids import parse_id
+from studio.formats.resource_ids import parse_id
 
 MAX_ENTRIES = 200_000
 

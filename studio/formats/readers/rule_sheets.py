@@ -8,13 +8,14 @@ from typing import Any
 from studio.design.errors import InputError, Problem, quoted
 from studio.design.load import MOST_PROBLEMS
 from studio.design.tags import is_known_tag
+from studio.formats.doubts import SOME_GROUP, SOME_SUBSCRIPTION
 from studio.formats.readers.archives import open_zip
 from studio.formats.readers.estate import Estate
-from studio.formats.readers.ids import NETWORK, ResourceId
 from studio.formats.readers.results import InputFile
 from studio.formats.readers.secrets import scrub_secrets
 from studio.formats.readers.translate.values import azure_address
-from studio.formats.readers.unknowns import DOUBT, SOME_GROUP, SOME_SUBSCRIPTION
+from studio.formats.readers.unknowns import DOUBT
+from studio.formats.resource_ids import NETWORK, ResourceId
 from studio.formats.sheets import cells
 from studio.formats.sheets.columns import LISTS, columns_of
 from studio.formats.sheets.tables import MAX_WORKBOOK_BYTES, Row, Table, csv_table, workbook_tables

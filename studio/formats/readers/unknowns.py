@@ -54,8 +54,3 @@ def assigned_address(kind: str, name: str) -> str:
 def address_owner(text: str) -> tuple[str, str] | None:
     found = _ADDRESS.fullmatch(text.removesuffix("/32"))
     return (found[1], found[2].lower()) if found else None
-
-
-SOME_SUBSCRIPTION = unknown("the subscription of the deployment")
-SOME_GROUP = unknown("the group of the deployment")
-SOME_REGION = unknown("the region of the deployment")

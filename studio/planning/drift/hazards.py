@@ -12,7 +12,7 @@ from studio.design.ownership import Ownership
 from studio.formats.bicep import Export, ExportRefusedError, ManualStep, export_bicep
 from studio.formats.bicep.firewall_rules import collections_of
 from studio.formats.bicep.identity import is_managed
-from studio.formats.bicep.leftovers import manual_steps
+from studio.formats.bicep.manual_steps import manual_steps
 from studio.formats.bicep.nsg_rules import azure_rules
 from studio.formats.readers import Skipped
 from studio.planning.drift.comparison import Comparison

@@ -160,3 +160,14 @@ def test_the_command_refuses_with_the_line_and_writes_nothing(tmp_path, capsys):
     assert f"d.yaml:{text[: text.index('Allow-Https')].count(chr(10)) + 1}: {HTTPS}" in output.err
     assert [item["resource"] for item in json.loads(output.out)["refused"]] == [HTTPS]
     assert not (tmp_path / "out").exists()
+
+
+def test_a_carried_id_of_one_of_the_designs_resources_becomes_a_reference():
+    group = "/subscriptions/00000000-0000-0000-0000-00000000000a/resourceGroups/RG-APPS/providers"
+    ours, foreign = (
+        f"{group}/{provider}/virtualNetworks/apps/subnets/web" for provider in ("Microsoft.Network", "A.B")
+    )
+    design = edited(ESTATE, {"nics/web-2/azure": {"properties": {"ours": ours, "foreign": foreign}}})
+    text = export_bicep(design).files["modules/nics/web-2.bicep"]
+    assert "ours: subnetWeb.id" in text
+    assert f"foreign: '{foreign}'" in text

@@ -8,25 +8,15 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from studio.design.errors import InputError
-from studio.formats.doubts import SECRET
+from studio.formats.doubts import SECRET, SOME_GROUP, SOME_REGION, SOME_SUBSCRIPTION
 from studio.formats.readers.body import OUTER, listed, member
 from studio.formats.readers.estate import TYPES, Estate, describe
-from studio.formats.readers.ids import ResourceId, parse_id
 from studio.formats.readers.templates.budget import Budget
 from studio.formats.readers.templates.evaluator import NO_LOCALS, Evaluator, Locals, Recorded, by_lower_name
 from studio.formats.readers.templates.expressions import ExpressionError
 from studio.formats.readers.templates.recorded import recorded
-from studio.formats.readers.unknowns import (
-    DOUBT,
-    SOME_GROUP,
-    SOME_REGION,
-    SOME_SUBSCRIPTION,
-    derived,
-    is_unknown,
-    label,
-    unknown,
-    why_unknown,
-)
+from studio.formats.readers.unknowns import DOUBT, derived, is_unknown, label, unknown, why_unknown
+from studio.formats.resource_ids import ResourceId, parse_id
 
 MAX_NESTING = 20
 _DEPLOYMENT = "microsoft.resources/deployments"

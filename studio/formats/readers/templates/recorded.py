@@ -3,9 +3,9 @@
 from typing import Any
 
 from studio.formats.readers.body import member
-from studio.formats.readers.ids import ResourceId
 from studio.formats.readers.templates.evaluator import Recorded
 from studio.formats.readers.unknowns import assigned_address, label
+from studio.formats.resource_ids import ResourceId
 
 _ADDRESSED = {
     "azurefirewalls": "ipConfigurations",

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from studio.design.errors import InputError
+from studio.formats.doubts import SOME_SUBSCRIPTION
 from studio.formats.readers.body import is_blank, listed, member
 from studio.formats.readers.estate import TYPES, Estate
-from studio.formats.readers.ids import ResourceId, id_of, parse_id
 from studio.formats.readers.terraform.bodies import Data, body_of, put
 from studio.formats.readers.terraform.instances import Instance, read_instances
 from studio.formats.readers.terraform.schema import ASSOCIATIONS, Association, Mapped
 from studio.formats.readers.terraform.values import Values, mapping_of
-from studio.formats.readers.unknowns import DOUBT, ELSEWHERE, SOME_SUBSCRIPTION, is_unknown
+from studio.formats.readers.unknowns import DOUBT, ELSEWHERE, is_unknown
+from studio.formats.resource_ids import ResourceId, id_of, parse_id
 
 # A data source for any other type shows too little to simulate it.
 _SHOWN_WHOLE = ("networkSecurityGroups", "routeTables", "ipGroups", "publicIPAddresses", "virtualNetworks/subnets")

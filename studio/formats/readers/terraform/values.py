@@ -3,19 +3,13 @@
 import re
 from typing import Any
 
+from studio.formats.doubts import SOME_GROUP, SOME_SUBSCRIPTION
 from studio.formats.readers.body import is_blank, member
-from studio.formats.readers.ids import NETWORK, ResourceId, id_of, parse_id
 from studio.formats.readers.terraform.instances import Instance, Step, mark_at
 from studio.formats.readers.terraform.links import Links, Target, by_name
 from studio.formats.readers.terraform.schema import ID_TYPES, RESOURCES, Mapped
-from studio.formats.readers.unknowns import (
-    SOME_GROUP,
-    SOME_SUBSCRIPTION,
-    assigned_address,
-    derived,
-    is_unknown,
-    unknown,
-)
+from studio.formats.readers.unknowns import assigned_address, derived, is_unknown, unknown
+from studio.formats.resource_ids import NETWORK, ResourceId, id_of, parse_id
 
 # Where a plan does not show whether an attribute is set, as in a dynamic block, only these count as set.
 _DECIDES_TRAFFIC = re.compile(

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from studio.design.addresses import ip_text, parse_span
+from studio.formats.doubts import SOME_GROUP, SOME_SUBSCRIPTION
 from studio.formats.readers.body import Body
 from studio.formats.readers.estate import ADMIN_COLLECTION, AKS, API_MANAGEMENT, Estate, Found, describe
-from studio.formats.readers.ids import ResourceId, id_of
 from studio.formats.readers.translate.leftovers import leftovers
-from studio.formats.readers.unknowns import ELSEWHERE, SOME_GROUP, SOME_SUBSCRIPTION, address_owner, is_unknown, label
+from studio.formats.readers.unknowns import ELSEWHERE, address_owner, is_unknown, label
+from studio.formats.resource_ids import ResourceId, id_of
 
 Data = dict[str, Any]
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from studio.formats.doubts import TrafficDoubt
 from studio.formats.readers.body import Body, as_texts, link_in, member
 from studio.formats.readers.estate import Found
-from studio.formats.readers.ids import NETWORK, ResourceId, id_of
 from studio.formats.readers.translate import values
 from studio.formats.readers.translate.context import UNSEEN, Data, Translation, add_doubt, completed
 from studio.formats.readers.translate.leftovers import leftovers, named
+from studio.formats.resource_ids import NETWORK, ResourceId, id_of
 
 
 def gateways(work: Translation) -> None:

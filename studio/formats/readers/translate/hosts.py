@@ -5,11 +5,11 @@ from typing import Any, get_args
 from studio.design.networks import IpVersion, PublicIpSku
 from studio.formats.readers.body import Body, as_texts, link_in, listed, member
 from studio.formats.readers.estate import SCALE_SET, Found
-from studio.formats.readers.ids import id_of
 from studio.formats.readers.translate import values
 from studio.formats.readers.translate.context import Translation, add_doubt, completed
 from studio.formats.readers.translate.leftovers import named
 from studio.formats.readers.unknowns import address_owner
+from studio.formats.resource_ids import id_of
 
 NO_ADDRESS = "its address is not stated, and its subnet has no known address to give it"
 

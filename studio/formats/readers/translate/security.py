@@ -5,12 +5,12 @@ from typing import get_args
 from studio.design.addresses import ANY
 from studio.design.fields import AccessName, DirectionName
 from studio.design.security import DEFAULT_RULES, AdminAccess
+from studio.formats.doubts import SOME_GROUP, SOME_SUBSCRIPTION
 from studio.formats.readers.body import Body, as_texts, link_in, listed, member
 from studio.formats.readers.estate import ADMIN_COLLECTION, Found
-from studio.formats.readers.ids import NETWORK, ResourceId, parse_id
 from studio.formats.readers.translate import values
 from studio.formats.readers.translate.context import Data, Translation, add_doubt, completed, entry_name
-from studio.formats.readers.unknowns import SOME_GROUP, SOME_SUBSCRIPTION
+from studio.formats.resource_ids import NETWORK, ResourceId, parse_id
 
 _DEFAULTS = frozenset((rule.name.lower(), rule.priority) for rule in DEFAULT_RULES)
 

@@ -2,9 +2,9 @@
 
 from studio.design.addresses import parse_span
 from studio.formats.readers.estate import SCALE_SET, describe
-from studio.formats.readers.ids import ResourceId, parse_id
 from studio.formats.readers.translate.context import UNSEEN, Translation, add_doubt
 from studio.formats.readers.translate.gateways import site_of
+from studio.formats.resource_ids import ResourceId, parse_id
 
 
 def occupants(work: Translation) -> None:

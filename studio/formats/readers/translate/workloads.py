@@ -4,13 +4,14 @@ import math
 import re
 from typing import Any
 
+from studio.formats.doubts import SOME_GROUP, SOME_SUBSCRIPTION
 from studio.formats.readers.body import Body, as_texts, is_blank, member
 from studio.formats.readers.estate import AKS, Found
-from studio.formats.readers.ids import NETWORK, ResourceId
 from studio.formats.readers.secrets import scrub_secrets
 from studio.formats.readers.translate import values
 from studio.formats.readers.translate.context import Data, Translation
-from studio.formats.readers.unknowns import SOME_GROUP, SOME_SUBSCRIPTION, is_unknown
+from studio.formats.readers.unknowns import is_unknown
+from studio.formats.resource_ids import NETWORK, ResourceId
 
 _OUTBOUND_TYPES = (
     "loadBalancer",

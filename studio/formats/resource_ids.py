@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from studio.formats.readers.unknowns import SOME_GROUP, SOME_SUBSCRIPTION
+from studio.formats.doubts import SOME_GROUP, SOME_SUBSCRIPTION
 
 NETWORK = "Microsoft.Network/"
 
@@ -36,10 +36,14 @@ class ResourceId(NamedTuple):
     def root(self) -> "ResourceId":
         return self._replace(type="/".join(self.type.split("/")[:2]), names=self.names[:1])
 
+    @property
+    def steps(self) -> list[str]:
+        """What follows the provider: a type, a name, a child's type, its name, and so on."""
+        return [step for pair in zip(self.type.split("/")[1:], self.names, strict=False) for step in pair]
+
     def __str__(self) -> str:
-        provider, *types = self.type.split("/")
-        path = "".join(f"/{kind}/{name}" for kind, name in zip(types, self.names, strict=False))
-        return f"/subscriptions/{self.subscription}/resourceGroups/{self.group}/providers/{provider}{path}"
+        path = "/".join((self.type.partition("/")[0], *self.steps))
+        return f"/subscriptions/{self.subscription}/resourceGroups/{self.group}/providers/{path}"
 
 
 @lru_cache(maxsize=1 << 16)
