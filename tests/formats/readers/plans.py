@@ -64,7 +64,7 @@ def network():
             change("subnet.all", key, name=key, virtual_network_name="hub", address_prefixes=[f"10.0.{n}.0/24"])
             for n, key in enumerate("ab")
         ),
-        *(change("network_security_group.all", key, name=f"nsg-{key}", security_rule=PENDING) for key in "ab"),
+        *(change("network_security_group.all", key, name=f"nsg-{key}", security_rule=[]) for key in "ab"),
     ]
 
 

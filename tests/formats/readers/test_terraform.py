@@ -201,3 +201,51 @@ def test_a_data_source_is_existing():
 def test_what_cannot_be_read_says_what_to_import_instead(content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+HIDDEN = {
+    "rules": ("network_security_group.n", {"security_rule": PENDING}, "nsgs"),
+    "routes": ("route_table.n", {"route": PENDING}, "route_tables"),
+    "subnets": ("virtual_network.n", {"address_space": ["10.0.0.0/16"], "subnet": PENDING}, "vnets"),
+    "DNS settings": ("firewall_policy.n", {"dns": PENDING}, "firewall_policies"),
+}
+
+
+@pytest.mark.parametrize("action", ["create", "update"])
+@pytest.mark.parametrize(("address", "values", "section"), HIDDEN.values(), ids=list(HIDDEN))
+def test_blocks_that_are_known_only_after_apply_make_their_resource_unknown(address, values, section, action):
+    design = read(plan([change(address, actions=(action,), **values)], [block(address)])).design
+    assert "blocks are known only after apply" in getattr(design, section)["n"].unknown
+
+
+@pytest.mark.parametrize(
+    "collections",
+    [PENDING, [{"name": "c", "priority": 100, "action": "Deny", "rule": PENDING}]],
+    ids=["outer", "inner"],
+)
+def test_hidden_firewall_rules_make_their_policy_unknown(collections):
+    address, policy = "firewall_policy_rule_collection_group.g", arm_id("firewallPolicies/p")
+    group = change(address, firewall_policy_id=policy, priority=100, network_rule_collection=collections)
+    written = {} if collections is PENDING else {"network_rule_collection": [{"name": {"constant_value": "c"}}]}
+    design = read(plan([change("firewall_policy.p", id=policy), group], [block(address, **written)])).design
+    assert "only after apply" in design.firewall_policies["p"].unknown
+
+
+@pytest.mark.parametrize(
+    ("actions", "is_unknown"), [(("create",), False), (("delete", "create"), False), (("update",), True)]
+)
+def test_a_new_nsg_whose_rules_are_resources_hides_none(actions, is_unknown):
+    nsg = change("network_security_group.web", actions=actions, security_rule=PENDING)
+    ssh = change("network_security_rule.ssh", network_security_group_name="web", **SSH)
+    design = read(plan([nsg, ssh], [block("network_security_group.web")])).design
+    assert bool(design.nsgs["web"].unknown) == is_unknown
+
+
+def test_an_empty_list_and_blocks_that_azure_fills_in_leave_no_doubt():
+    endpoint = change(
+        "private_endpoint.sql", subnet_id=arm_id("virtualNetworks/hub/subnets/a"), custom_dns_configs=PENDING
+    )
+    design = read(plan([*network(), endpoint, change("route_table.rt", route=[])])).design
+    assert not any(
+        one.unknown for one in (design.private_endpoints["sql"], design.route_tables["rt"], design.vnets["hub"])
+    )

@@ -1,7 +1,7 @@
 """Joins Terraform's many small resources, such as rules and associations, into Azure's."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from studio.design.errors import InputError
@@ -11,12 +11,14 @@ from studio.formats.readers.estate import TYPES, Estate
 from studio.formats.readers.terraform.bodies import Data, body_of, put
 from studio.formats.readers.terraform.instances import Instance, read_instances
 from studio.formats.readers.terraform.schema import ASSOCIATIONS, Association, Mapped
-from studio.formats.readers.terraform.values import Values, mapping_of
+from studio.formats.readers.terraform.values import Values, mapping_of, unknown_blocks
 from studio.formats.readers.unknowns import DOUBT, ELSEWHERE, is_unknown
 from studio.formats.resource_ids import ResourceId, id_of, parse_id
 
 # A data source for any other type shows too little to simulate it.
 _SHOWN_WHOLE = ("networkSecurityGroups", "routeTables", "ipGroups", "publicIPAddresses", "virtualNetworks/subnets")
+# Children that may be blocks or resources. Where their parent has no such blocks, the provider asks Azure for the list.
+_LISTED_BY_AZURE = ("networksecuritygroups/securityrules", "routetables/routes", "virtualnetworks/subnets")
 _INFERRED = "a plan does not show this reference exactly, so it was inferred; check it, or import the state"
 
 
@@ -25,8 +27,8 @@ class _Built:
     id: ResourceId
     body: Data
     instance: Instance | None = None
+    mapped: Mapped = field(default_factory=lambda: Mapped(""))
     is_partial: bool = False
-    parent_attribute: str = ""
 
 
 def read_terraform(document: dict[str, Any], file: str, estate: Estate) -> None:
@@ -58,6 +60,7 @@ class _Assembly:
                 self._build(instance, mapped)
             elif not _association(instance) and not instance.is_data:
                 self.estate.skip(instance.address, "this type of resource is not modelled")
+        self._doubt_dynamic_blocks()
         for instance in self.everything:
             self._forget_earlier(instance)
         children = [built for built in self._all() if len(built.id.names) > 1]
@@ -79,7 +82,8 @@ class _Assembly:
         fitting = [
             built
             for built in self.built.get(resource.identity[:3], ())
-            if built.id.identity == resource.identity or SOME_SUBSCRIPTION in (built.id.subscription, resource[0])
+            if built.id.identity == resource.identity
+            or SOME_SUBSCRIPTION in (built.id.subscription, resource.subscription)
         ]
         return fitting[0] if fitting else None
 
@@ -99,15 +103,31 @@ class _Assembly:
         elif unread and "." not in mapped.kind and resource.kind in TYPES:
             why = "the design does not keep these attributes, so an export would not set them"
             self.estate.skip(f"{', '.join(sorted(unread))} of {instance.address}", why)
-        self._keep(
-            _Built(resource, body, instance, instance.is_data and mapped.kind == "virtualNetworks", mapped.parent)
-        )
+        is_partial = instance.is_data and mapped.kind == "virtualNetworks"
+        self._keep(_Built(resource, body, instance, mapped, is_partial))
+
+    def _doubt_dynamic_blocks(self) -> None:
+        """A plan leaves out `dynamic` blocks. One whose `for_each` is unknown shows only as an unknown list.
+
+        So do the rules, routes or subnets of a new resource that has none inline. But the provider does not let those
+        be mixed with ones that are resources of their own, so where there are such, no block is hidden.
+        """
+        managed = [(built, built.instance) for built in self._all() if built.instance and not built.instance.is_data]
+        with_children = {(built.id.kind, built.id.parent.identity[:3]) for built, _ in managed}
+        for built, instance in managed:
+            for name, block in unknown_blocks(built.mapped.blocks, instance.unknowns):
+                why = f"its {name} blocks are known only after apply"
+                child_kind = f"{built.id.kind}/{block.path.removesuffix('[]').lower()}"
+                if not instance.is_created or child_kind not in _LISTED_BY_AZURE:
+                    built.body[DOUBT] = why
+                elif (child_kind, built.id.identity[:3]) not in with_children:
+                    built.body[DOUBT] = f"{why}. If it has none, write `{name} = []`"
 
     def _take_listed(self, child: ResourceId) -> Data:
         """Takes a child out of its parent's own list, which shows what Azure had at the last refresh."""
-        parent, field = self._find(child.parent), child.type.rpartition("/")[2].lower()
+        parent, listing = self._find(child.parent), child.type.rpartition("/")[2].lower()
         for key, entries in parent.body.items() if parent else ():
-            for entry in entries if key.lower() == field and isinstance(entries, list) else ():
+            for entry in entries if key.lower() == listing and isinstance(entries, list) else ():
                 name = member(entry, "name") or str(member(entry, "id")).rpartition("/")[2]
                 if isinstance(entry, dict) and str(name).lower() == child.name.lower():
                     entries.remove(entry)
@@ -123,17 +143,20 @@ class _Assembly:
             if instance.is_deleted or earlier.identity != self.values.id(instance).identity:
                 self._take_listed(earlier)
         elif association := _association(instance):
-            holder = id_of(str(before.get(association.holder)), association.kind)
-            owner, field = self._find(holder.root), association.path.partition(".")[0].removesuffix("[]")
-            bodies = [owner.body] if owner else []
-            if holder != holder.root:
-                subnets = listed(member(bodies[0], "subnets")) if bodies else []
-                bodies = [one for one in subnets if str(member(one, "name")).lower() == holder.name.lower()]
-            gone = before.get(association.target)
-            for body in (body for body in bodies if isinstance(body, dict)):
-                entries = body.pop(field, None)
-                if isinstance(entries, list):
-                    body[field] = [entry for entry in entries if entry not in (gone, {"id": gone})]
+            self._dissociate(association, before)
+
+    def _dissociate(self, association: Association, before: Data) -> None:
+        holder = id_of(str(before.get(association.holder)), association.kind)
+        if not (owner := self._find(holder.root)):
+            return
+        bodies = [owner.body]
+        if holder != holder.root:
+            subnets = (one for one in listed(member(owner.body, "subnets")) if isinstance(one, dict))
+            bodies = [one for one in subnets if str(member(one, "name")).lower() == holder.name.lower()]
+        key, gone = association.path.partition(".")[0].removesuffix("[]"), before.get(association.target)
+        for body in bodies:
+            if isinstance(entries := body.pop(key, None), list):
+                body[key] = [entry for entry in entries if entry not in (gone, {"id": gone})]
 
     def _join_parent(self, built: _Built) -> None:
         earlier = self._take_listed(built.id)
@@ -143,7 +166,7 @@ class _Assembly:
         } | built.body
         parent = self._find(built.id.parent)
         if parent is None and built.instance and is_unknown(built.id.parent.name):
-            self._doubt_all(built.instance, built.parent_attribute, built.id.parent.kind)
+            self._doubt_all(built.instance, built.mapped.parent, built.id.parent.kind)
         if built.id.kind not in TYPES:
             parent = parent or self._keep(_Built(built.id.parent, {}, is_partial=True))
             put(parent.body, f"{built.id.type.rpartition('/')[2]}[]", {**built.body, "name": built.id.name})

@@ -30,6 +30,7 @@ class Instance:
     values: dict[str, Any]
     unknowns: Any = None  # True wherever a value is known only after apply.
     before: Any = None
+    is_created: bool = False  # Or replaced.
     is_deleted: bool = False
 
     @property
@@ -89,7 +90,7 @@ def _changed(plan: dict[str, Any]) -> Iterator[Instance]:
         values = before if actions == ["forget"] else after  # It leaves the state, and stays in Azure.
         instance = _instance(entry, member(entry, "module_address"), member(entry, "index"), values)
         instance.unknowns, instance.before = member(change, "after_unknown"), before
-        instance.is_deleted = actions == ["delete"]
+        instance.is_created, instance.is_deleted = "create" in listed(actions), actions == ["delete"]
         yield instance
 
 

@@ -18,6 +18,7 @@ class Block:
     attributes: str
     blocks: Mapping[str, "Block"] = field(default_factory=dict)
     fixed: Mapping[str, str] = field(default_factory=dict)
+    is_computed: bool = False  # Azure fills it in where none is written, so a plan seldom knows it.
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ _SCALE_SET = Mapped(
     blocks={
         "network_interface": Block(
             "virtualMachineProfile.networkProfile.networkInterfaceConfigurations[]",
-            "name network_security_group_id:networkSecurityGroup.id",
+            """name network_security_group_id:networkSecurityGroup.id enable_ip_forwarding:enableIPForwarding
+            ip_forwarding_enabled:enableIPForwarding""",
             {
                 "ip_configuration": Block(
                     "ipConfigurations[]",
@@ -161,7 +163,7 @@ RESOURCES = {
             "ip_configuration": Block(
                 "ipConfigurations[]", "name private_ip_address:privateIPAddress subresource_name:groupId member_name"
             ),
-            "custom_dns_configs": Block("customDnsConfigs[]", "fqdn ip_addresses"),
+            "custom_dns_configs": Block("customDnsConfigs[]", "fqdn ip_addresses", is_computed=True),
             "private_service_connection": Block(
                 "privateLinkServiceConnections[]",
                 """name private_connection_resource_alias:privateLinkServiceId subresource_names:groupIds
@@ -254,7 +256,7 @@ RESOURCES = {
         default_local_network_gateway_id:gatewayDefaultSite.id""",
         {
             **_IP_CONFIGURATIONS,
-            "bgp_settings": Block("bgpSettings", "asn peer_weight peering_addresses:"),
+            "bgp_settings": Block("bgpSettings", "asn peer_weight peering_addresses:", is_computed=True),
             "vpn_client_configuration": Block(
                 "vpnClientConfiguration",
                 """address_space:vpnClientAddressPool.addressPrefixes vpn_client_protocols aad_tenant aad_audience
@@ -349,17 +351,22 @@ RESOURCES = {
                         """managed_outbound_ip_count:managedOutboundIPs.count
                         outbound_ip_address_ids:outboundIPs.publicIPs[].id
                         outbound_ports_allocated:allocatedOutboundPorts""",
+                        is_computed=True,
                     ),
                     "nat_gateway_profile": Block(
-                        "natGatewayProfile", "managed_outbound_ip_count:managedOutboundIPProfile.count"
+                        "natGatewayProfile",
+                        "managed_outbound_ip_count:managedOutboundIPProfile.count",
+                        is_computed=True,
                     ),
                 },
+                is_computed=True,
             ),
             "api_server_access_profile": Block(
                 "",
                 """subnet_id:apiServerAccessProfile.subnetId
                 vnet_integration_enabled:apiServerAccessProfile.enableVnetIntegration
                 virtual_network_integration_enabled:apiServerAccessProfile.enableVnetIntegration""",
+                is_computed=True,
             ),
         },
     ),

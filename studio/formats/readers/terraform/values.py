@@ -1,13 +1,14 @@
 """An instance's attributes and id, with what is known only after apply filled in where it can be."""
 
 import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from studio.formats.doubts import SOME_GROUP, SOME_SUBSCRIPTION
-from studio.formats.readers.body import is_blank, member
+from studio.formats.readers.body import is_blank, listed, member
 from studio.formats.readers.terraform.instances import Instance, Step, mark_at
 from studio.formats.readers.terraform.links import Links, Target, by_name
-from studio.formats.readers.terraform.schema import ID_TYPES, RESOURCES, Mapped
+from studio.formats.readers.terraform.schema import ID_TYPES, RESOURCES, Block, Mapped
 from studio.formats.readers.unknowns import assigned_address, derived, is_unknown, unknown
 from studio.formats.resource_ids import NETWORK, ResourceId, id_of, parse_id
 
@@ -15,13 +16,24 @@ from studio.formats.resource_ids import NETWORK, ResourceId, id_of, parse_id
 _DECIDES_TRAFFIC = re.compile(
     r"^(?!private_ip_|outbound_ip|frontend_ip_configuration_id|backend_ip_configuration_id|gateway_load_balancer)"
     r"(.*_ids?|name|.*_name|security_group|(source|destination|translated|target|next_hop)_.*|address_prefix(es)?"
-    r"|priority|access|action|direction|protocols?|port|rule|fqdn_tags)$"
+    r"|priority|access|action|direction|protocols?|port|rule|fqdn_tags|web_categories|service_endpoints"
+    r"|default_outbound_access_enabled|private_endpoint_network_policies|(enable_)?ip_forwarding(_enabled)?)$"
 )
 _ADDRESSES = ("private_ip_address", "private_ip_addresses", "ip_address")
 
 
 def mapping_of(instance: Instance) -> Mapped | None:
     return RESOURCES.get(instance.type.removeprefix("azurerm_")) if instance.type.startswith("azurerm_") else None
+
+
+def unknown_blocks(blocks: Mapping[str, Block], marks: Any) -> Iterator[tuple[str, Block]]:
+    """The kinds of block, at any depth, of which a plan does not know how many there are."""
+    for name, block in blocks.items():
+        if (inner := mark_at(marks, name)) is not True:
+            for item in listed(inner):
+                yield from unknown_blocks(block.blocks, item)
+        elif not block.is_computed:
+            yield name, block
 
 
 class Values:
