@@ -9,6 +9,7 @@ from studio.checks.finding import Finding, Severity
 
 Outcome = Literal["passed", "failed", "undecided"]
 GIVEN_UP = "check-undecided"
+INCOMPLETE = "design-incomplete"
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,9 @@ class Report:
     def fingerprints(self) -> frozenset[str]:
         """This report as a baseline.
 
-        What is waived is left out, so that dropping a waiver makes it new. So is a run's having been given up.
+        What is waived is left out, so that dropping a waiver makes it new. So is what was not looked at.
         """
-        return frozenset(f.fingerprint for f in self.findings if not f.waived and f.check != GIVEN_UP)
+        return frozenset(f.fingerprint for f in self.findings if not f.waived and f.check not in (GIVEN_UP, INCOMPLETE))
 
     def failing(self, fail_on: Severity | None = Severity.ERROR) -> list[Finding]:
         return [finding for finding in self.counted if fail_on and finding.severity.rank <= fail_on.rank]

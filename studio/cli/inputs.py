@@ -14,7 +14,7 @@ from studio.design.load import collector_paused
 from studio.formats.design_files import is_design
 
 if TYPE_CHECKING:
-    from studio.formats.readers import Imported
+    from studio.formats.readers import Imported, Skipped
 
 MOST_WARNINGS = 5
 _DESIGN_KEY = re.compile(r"""(?:^|[{,])[ \t]*["']?(?:format|vnets|nsgs)["']?[ \t]*:""", re.MULTILINE)
@@ -24,13 +24,21 @@ def open_design(path: str) -> tuple[Design, Source | None]:
     """The design, and its text where it came from a design file. What was not read is told on standard error."""
     content = None if Path(path).is_dir() else read_bytes(path)
     if content and (plain := _design_file(content, path)):
+        _warn(plain[0], ())
         return plain
     imported = import_paths([path], already_read={} if content is None else {path: content})
-    for skipped in imported.skipped[:MOST_WARNINGS]:
-        print(re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", f"warning: {skipped.what}: {skipped.why}"), file=sys.stderr)
-    if more := len(imported.skipped[MOST_WARNINGS:]):
-        print(f"warning: {more} more things were not read; `vnet-studio import` lists them", file=sys.stderr)
+    _warn(imported.design, imported.skipped)
     return imported.design, imported.source
+
+
+def _warn(design: Design, skipped: Sequence["Skipped"]) -> None:
+    lines = [f"every answer leaves out {what}: {why}" for what, why in design.not_read.items()]
+    lines += [f"{each.what}: {each.why}" for each in skipped if each.what not in design.not_read]
+    for line in lines[:MOST_WARNINGS]:
+        print(re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", f"warning: {line}"), file=sys.stderr)
+    if more := len(lines[MOST_WARNINGS:]):
+        where = "`vnet-studio import`" if skipped else "`not_read` in the design"
+        print(f"warning: {more} more things were not read; {where} lists them", file=sys.stderr)
 
 
 def import_paths(

@@ -5,7 +5,20 @@ from typing import Any, Literal
 from pydantic import Field
 
 from studio.design.balancers import LoadBalancer
-from studio.design.fields import EMPTY, Keyed, Listed, Mapped, Members, Model, Properties, Region, Resource, Text, Words
+from studio.design.fields import (
+    EMPTY,
+    Keyed,
+    Labels,
+    Listed,
+    Mapped,
+    Members,
+    Model,
+    Properties,
+    Region,
+    Resource,
+    Text,
+    Words,
+)
 from studio.design.firewalls import Firewall, FirewallPolicy, FirewallRules
 from studio.design.goals import Intent, Waiver, Workload
 from studio.design.networks import (
@@ -43,6 +56,7 @@ class Design(Model):
     subscription: Text | None = None
     resource_group: Text | None = None
     settings: Settings = Settings.model_construct()
+    not_read: Labels = Field(EMPTY, description="What an import had to leave out, and why. No check passes meanwhile.")
     pins: Keyed[ProjectPin] = EMPTY
     groups: Mapped[Members] = EMPTY
     vnets: Keyed[VNet] = EMPTY

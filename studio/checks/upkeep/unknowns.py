@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import design_check
+from studio.checks.report import INCOMPLETE
 from studio.design import Design, resources
 
 PARTLY_KNOWN = "resource-unknown"
@@ -27,3 +28,18 @@ def resource_unknown(design: Design) -> Iterator[Finding]:
         if (why := next(filter(None, reasons), "")) and "/".join(path.split("/")[:2]) not in reported:
             reported.add(path)
             yield Finding(path, f"It is only partly known: {why.rstrip('.')}.")
+
+
+@design_check(
+    INCOMPLETE,
+    Severity.WARNING,
+    remedy="Add what it does to the network, if anything, and delete its entry under `not_read`.",
+    source="The design's own `not_read`",
+)
+def design_incomplete(design: Design) -> Iterator[Finding]:
+    """An import had to leave out something that may change traffic.
+
+    Every verdict is of the network without it, so the run does not pass: `check` exits with status 3.
+    """
+    for what, why in design.not_read.items():
+        yield Finding("design", f"The design lacks {what}: {why.rstrip('.')}.", key=what, undecided=True)
