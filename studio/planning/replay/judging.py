@@ -3,6 +3,7 @@
 import gc
 from collections import Counter, defaultdict
 from functools import lru_cache
+from typing import Any
 
 from studio.design.load import collector_paused
 from studio.engine import Network
@@ -22,11 +23,12 @@ WALKS_TO_A_COLLECTION = 200
 @collector_paused()
 def replay(network: Network, logs: Logs, *, baseline: Network | None = None) -> Replay:
     """`baseline` is the design that was deployed when the logs were written. It tells what failed before, unlogged."""
-    judge, conversations = _Judge(network, baseline), Conversations()
-    classes = Classes(*filter(None, (network, baseline)))
+    networks = [network, baseline] if baseline else [network]
+    classes = Classes(*networks)
+    judge, conversations = _Judge(network, baseline, classes), Conversations()
     source, destination, ports, source_ports = classes.source, classes.destination, classes.ports, classes.source_ports
     host_class = lru_cache(1 << 14)(classes.host)
-    needs_origin = any(each.topology.ambiguous for each in filter(None, (network, baseline)))
+    needs_origin = any(each.topology.ambiguous for each in networks)
     known: dict[tuple[object, ...], Judgement] = {}
     named: set[str] = set()
     first, last = LAST_SECOND, 0
@@ -76,8 +78,9 @@ def replay(network: Network, logs: Logs, *, baseline: Network | None = None) -> 
 
 
 class _Judge:
-    def __init__(self, network: Network, baseline: Network | None) -> None:
-        self._network, self._baseline = network, baseline
+    def __init__(self, network: Network, baseline: Network | None, classes: Classes) -> None:
+        self._network, self._baseline, self._classes = network, baseline, classes
+        self._first_members: dict[tuple[str, int], Any] = {}
         self._vnets = {each: _vnets_by_origin(each) for each in (network, baseline) if each}
         self._fates: dict[Fate, Fate] = {}
         self.hits: Counter[str] = Counter()
@@ -85,6 +88,7 @@ class _Judge:
         self.logged: set[str] = set()  # Subnets, and firewalls' lists of rules, of which a log was seen.
 
     def of(self, record: Record) -> Judgement:
+        record = self._typical(record)
         fate, failed_before = self._fate(self._network, record), False
         may_have_lost_entrance = record.seen_at == "receiver" and not fate.has_entrance
         if self._baseline and (fate.is_refused or (may_have_lost_entrance and self._is_outside(record))):
@@ -107,6 +111,17 @@ class _Judge:
             self.possible_hits.update(dict.fromkeys(judgement.fate.possible_rules, judgement.count))
         known.clear()
         self._fates.clear()
+
+    def _typical(self, record: Record) -> Record:
+        """With the first value seen of each field's class: it fares alike, and the engine has built its set before."""
+        classes, first = self._classes, self._first_members.setdefault
+        source, destination = record.source, record.destination
+        return record._replace(
+            source=first(("source", classes.source(source)), source),
+            destination=destination and first(("destination", classes.destination(destination)), destination),
+            source_port=first(("source port", classes.source_ports[record.source_port]), record.source_port),
+            port=first(("port", classes.ports[record.port]), record.port),
+        )
 
     def _fate(self, network: Network, record: Record) -> Fate:
         vnets = self._vnets[network].get(record.origin, ())
