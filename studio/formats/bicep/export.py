@@ -80,8 +80,10 @@ def obstacles(design: Design) -> list[Problem]:
 
 
 def _left_out(design: Design) -> list[str]:
-    return [
+    appliances = [
         f"firewalls/{key}: a third party's appliance, so neither it nor its rules are deployed"
         for key, firewall in sorted(design.firewalls.items())
         if firewall.kind == "Appliance" and not firewall.existing
     ]
+    risk = "Any subnet, rule or route that it adds to the design's resources would be erased: export with --live"
+    return appliances + [f"the design lacks {what}. {risk}" for what in sorted(design.not_read)]

@@ -34,7 +34,9 @@ def member(value: Any, *path: str) -> Any:
 
 
 def listed(value: Any) -> list[Any]:
-    return [] if is_blank(value) else value if isinstance(value, list) else [value]
+    if isinstance(value, list):
+        return value
+    return [] if is_blank(value) else [value]
 
 
 def as_texts(value: Any) -> list[str]:
@@ -101,12 +103,12 @@ class Body:
     def texts(self, *keys: str) -> list[str]:
         return [text for key in keys for text in as_texts(self.take(key))]
 
-    def flag(self, key: str, default: bool) -> bool:
-        value = self.take(key)
+    def flag(self, key: str, default: bool, *path: str) -> bool:
+        value = self.take(key, *path)
         if str(value).lower() in ("true", "false"):
             return str(value).lower() == "true"
         if not is_blank(value):
-            self.doubt(key, value)
+            self.doubt(".".join((key, *path)), value)
         return default
 
     def number(self, key: str) -> int | None:

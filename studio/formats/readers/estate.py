@@ -76,13 +76,18 @@ class Estate:
         self._fallbacks: list[tuple[dict[str, Any], str]] = []
         self.read: Counter[str] = Counter()
         self.skipped: set[Skipped] = set()
+        self.missing: dict[str, str] = {}  # The design's `not_read`.
         self._by_name: dict[tuple[str, str], dict[tuple[str, str], Found]] = defaultdict(dict)
         self._by_kind: dict[str, list[Found]] = defaultdict(list)
         for gap in not_read:
             self.skip(f"{gap.type} in {gap.scope}" if gap.scope else gap.type, f"not read: {gap.why}")
 
-    def skip(self, what: str, why: str) -> None:
-        self.skipped.add(Skipped(scrub_secrets(what[:500]), scrub_secrets(why[:1000])))
+    def skip(self, what: str, why: str, *, changes_traffic: bool = False) -> None:
+        """`changes_traffic` is for what may alter verdicts, and has no place in the design to be marked `unknown`."""
+        skipped = Skipped(scrub_secrets(what[:500]), scrub_secrets(why[:1000]))
+        self.skipped.add(skipped)
+        if changes_traffic:
+            self.missing[skipped.what] = skipped.why
 
     def add(self, raw: dict[str, Any], origin: str, *, declared: bool = False, partial: bool = False) -> None:
         """Takes a body that has an `id`, or a `type` and a `name`. A later one replaces an earlier."""

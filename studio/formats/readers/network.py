@@ -118,4 +118,6 @@ def _combined(designs: list[tuple[Any, Source]], imported: Design, estate: Estat
             if key in ours:
                 estate.skip(f"{section}/{key} of the design file", "the imported resource of that name replaces it")
             ours[key] = resource if section == "workloads" else defaults | resource
+    if isinstance(earlier := data.get("not_read") or {}, dict):
+        data["not_read"] = earlier | dict(imported.not_read)
     return design_from_data(data, designs[0][1] if len(designs) == 1 else None)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from studio.checks import Finding, Report, Severity
+from studio.checks.report import INCOMPLETE
 from studio.checks.upkeep.unknowns import PARTLY_KNOWN
 from studio.design.wording import counted, listed
 
@@ -22,6 +23,8 @@ def headline(report: Report, fail_on: Severity | None) -> str:
         sentences.append(f"Azure would refuse this design, for {counted(refused, 'reason')}")
     if unknown := sum(finding.check == PARTLY_KNOWN for finding in report.findings):
         sentences.append(f"Only partly known, so not fully checked: {counted(unknown, 'resource')}")
+    if missing := sum(finding.check == INCOMPLETE for finding in report.findings):
+        sentences.append(f"Left out by the import, so not checked: {counted(missing, 'part')}")
     return ". ".join(sentences) + "."
 
 

@@ -184,3 +184,10 @@ def test_a_shoot_becomes_a_workload_in_the_subnet_that_it_names(as_design):
     }
     assert imported.design.subnet("spoke/web").nsg == "web"
     assert "Secret in input1" in account(imported)
+
+
+def test_a_firewall_rule_with_no_source_is_unknown_and_not_open_to_all():
+    bodies = json.loads(json.dumps(hub_and_spoke()).replace("sourceIpGroups", "misspelt"))
+    assert {rule.unknown for rule in read(bodies).design.firewall_policies["policy"].network_rules} == {
+        "its source is not stated"
+    }

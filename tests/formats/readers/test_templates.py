@@ -220,6 +220,32 @@ def test_a_route_follows_a_reference_to_a_firewall_by_its_symbol():
     assert not design.nsgs
 
 
-def test_a_linked_template_is_listed_as_not_read():
-    linked = declared("Microsoft.Resources/deployments", "more", {"templateLink": {"relativePath": "more.json"}})
-    assert "more: its template is linked" in account(read(template(linked, declared("virtualNetworks", "v", SPACE))))
+def test_a_switch_with_no_known_value_is_not_taken_for_off():
+    gap, remote = "[parameters('gap')]", {"id": "[resourceId('Microsoft.Network/virtualNetworks', 'b')]"}
+    peering = part("p", remoteVirtualNetwork=remote, enableOnlyIPv6Peering=gap)
+    design = read(
+        template(
+            declared("firewallPolicies", "policy", {"dnsSettings": {"enableProxy": gap}}),
+            declared("virtualNetworks", "a", SPACE | {"virtualNetworkPeerings": [peering]}),
+            declared("virtualNetworks", "b", {"addressSpace": {"addressPrefixes": ["10.1.0.0/16"]}}),
+            parameters={"gap": {"type": "bool"}},
+        )
+    ).design
+    assert "dnsSettings.enableProxy is unknown" in design.firewall_policies["policy"].unknown
+    assert design.vnets["a"].peerings["b"].unknown
+
+
+@pytest.mark.parametrize(("is_known", "vnets"), [(True, ("a",)), (False, ("a", "b"))])
+def test_admin_rules_may_apply_anywhere_if_a_member_of_their_group_is_unknown(is_known, vnets):
+    target = "[resourceId('Microsoft.Network/virtualNetworks', 'a')]" if is_known else "[parameters('gap')]"
+    group = {"networkGroupId": "[resourceId('Microsoft.Network/networkManagers/networkGroups', 'm', 'g')]"}
+    collections = "networkManagers/securityAdminConfigurations/ruleCollections"
+    design = read(
+        template(
+            *(declared("virtualNetworks", name, SPACE) for name in "ab"),
+            declared("networkManagers/networkGroups/staticMembers", "m/g/one", {"resourceId": target}),
+            declared(collections, "m/c/guard", {"appliesToGroups": [group]}),
+            parameters={"gap": TEXT},
+        )
+    ).design
+    assert design.admin_rules["guard"].vnets == vnets

@@ -117,8 +117,12 @@ class Batch:
     def _account(self) -> None:
         for source in self.compiler.sources.values():
             for symbol, address in source.registry_modules.items():
-                why = "registry modules are never fetched; whatever it deploys is missing from the design"
-                self.estate.skip(f"module {symbol} ({address}) of {source.name}", why)
+                why = "registry modules are never fetched. Import what `bicep build` makes, which holds them"
+                self.estate.skip(
+                    f"module {symbol} ({address}) of {posixpath.basename(plain_path(source.name))}",
+                    why,
+                    changes_traffic=True,
+                )
         for parameters in self._parameters:
             if not parameters.is_used:
                 self.estate.skip(parameters.name, "it is a parameter file that no template of the input was given")

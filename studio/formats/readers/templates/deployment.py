@@ -156,7 +156,7 @@ class _Deployment:
                     resource.nested.deploy()
                 else:
                     why = "its template is linked (`templateLink`), and links are never fetched"
-                    estate.skip(what, f"{why}; whatever it deploys is missing from the design")
+                    estate.skip(what, why, changes_traffic=True)
             elif resource.id.kind not in TYPES:
                 estate.skip(what, "this type of resource is not modelled")
             elif resource.id.type.count("/") != len(resource.id.names) or not all(resource.id.names):

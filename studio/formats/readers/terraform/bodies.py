@@ -81,8 +81,9 @@ def _converted(block: Block, attributes: Data, body: Data, unread: set[str]) -> 
 
 def _firewall(body: Data) -> None:
     servers = ",".join(as_texts(body.pop("dnsServers", None)))
+    proxy = body.pop("dnsProxyEnabled", None)
     body["additionalProperties"] = {
-        "Network.DNS.EnableProxy": "true" if body.pop("dnsProxyEnabled", None) or servers else None,
+        "Network.DNS.EnableProxy": "true" if servers else proxy,
         "Network.DNS.Servers": servers,
         "Network.SNAT.PrivateRanges": ",".join(as_texts(body.pop("privateIpRanges", None))),
     }

@@ -8,7 +8,7 @@ from studio.formats.readers.body import Body, link_in, listed
 from studio.formats.readers.estate import SCALE_SET, Found
 from studio.formats.readers.translate import values
 from studio.formats.readers.translate.context import Data, Translation, completed, entry_name, key_name
-from studio.formats.readers.translate.hosts import NO_ADDRESS, private_address, sku_name
+from studio.formats.readers.translate.hosts import MEMBERS_WITHOUT_ADDRESS, NO_ADDRESS, private_address, sku_name
 from studio.formats.readers.translate.leftovers import leftovers
 from studio.formats.resource_ids import parse_id
 
@@ -78,9 +78,9 @@ class _Balancer:
         return {"subnet": subnet, "ip": address, "dynamic_ip": is_dynamic}
 
     def _pool(self, body: Body) -> Data:
-        members = list(self.work.backends["backendAddressPools", self.key, body.name.lower()])
+        identity = "backendAddressPools", self.key, body.name.lower()
+        members, why = list(self.work.backends[identity]), self.work.backend_doubts.get(identity, "")
         shared_vnet = link_in(body.peek("virtualNetwork"))
-        why = ""
         for entry in map(Body, listed(body.take("loadBalancerBackendAddresses"))):
             if entry.peek("networkInterfaceIPConfiguration"):
                 continue
@@ -90,7 +90,7 @@ class _Balancer:
             if vnet and (address := values.ip_address(self.work.resolved(entry.text("ipAddress")))):
                 members.append(f"{vnet}@{address}")
             else:
-                why = "some of its members have no known address"
+                why = MEMBERS_WITHOUT_ADDRESS
         for link in body.links("backendIPConfigurations"):
             owner = parse_id(link)
             seen = self.work.estate.find(owner.root) if owner else None
@@ -131,7 +131,8 @@ class _Balancer:
         return self._required(body, data, "frontend", "port")
 
     def _nat_rule(self, body: Body) -> Data | None:
-        targets = self.work.backends["inboundNatRules", self.key, body.name.lower()]
+        identity = "inboundNatRules", self.key, body.name.lower()
+        targets = self.work.backends[identity]
         data = self._common(body) | {
             "pool": self._part("pools", body.link("backendAddressPool"), body),
             "last_port": body.number("frontendPortRangeEnd"),
@@ -140,7 +141,7 @@ class _Balancer:
         data["port"] = body.number("frontendPortRangeStart") or data["port"]
         if data["backend_port"] == data["port"]:
             data["backend_port"] = None
-        if body.link("backendIPConfiguration") and not targets:
+        if (body.link("backendIPConfiguration") or identity in self.work.backend_doubts) and not targets:
             data["unknown"] = TrafficDoubt.NAT_TARGET.value
         return self._required(body, data, "frontend", "port")
 

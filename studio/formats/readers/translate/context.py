@@ -8,7 +8,7 @@ from typing import Any
 from studio.design.addresses import ip_text, parse_span
 from studio.formats.doubts import SOME_GROUP, SOME_SUBSCRIPTION
 from studio.formats.readers.body import Body
-from studio.formats.readers.estate import ADMIN_COLLECTION, AKS, API_MANAGEMENT, Estate, Found, describe
+from studio.formats.readers.estate import ADMIN_COLLECTION, AKS, API_MANAGEMENT, TYPES, Estate, Found, describe
 from studio.formats.readers.translate.leftovers import leftovers
 from studio.formats.readers.unknowns import ELSEWHERE, address_owner, is_unknown, label
 from studio.formats.resource_ids import ResourceId, id_of
@@ -71,6 +71,8 @@ class Translation:
         self.subnet_keys: dict[tuple[str, str], str] = {}
         self.occupants: dict[str, list[str]] = {}  # The ids of IP configurations that Azure lists in each subnet.
         self.backends: dict[tuple[str, ...], list[str]] = defaultdict(list)  # By the identity of a pool or NAT rule.
+        self.backend_doubts: dict[tuple[str, ...], str] = {}  # Likewise.
+        self.scale_set_nsgs: set[ResourceId] = set()
         self._keys: dict[tuple[str, ...], str] = {}
         self._used: dict[str, set[str]] = defaultdict(set)
         self._addresses: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -127,11 +129,11 @@ class Translation:
         self.data[section or SECTIONS[resource.kind]][key] = data
         return data
 
-    def withdraw(self, found: Found, why: str, section: str = "") -> None:
-        """Takes back a resource that turns out to be of no use."""
+    def withdraw(self, found: Found, why: str, section: str = "", *, changes_traffic: bool = False) -> None:
+        """Takes back a resource that the design cannot hold."""
         self.data[section or SECTIONS[found.id.kind]].pop(self.key_of(found.id, section), None)
-        self.estate.read[found.what.partition(" ")[0]] -= not found.partial
-        self.estate.skip(found.what, why)
+        self.estate.read[TYPES[found.id.kind]] -= not found.partial
+        self.estate.skip(found.what, why, changes_traffic=changes_traffic)
 
     def find(self, link: str, kind: str) -> Found | None:
         return self.estate.find(id_of(link, kind), self.origin)

@@ -95,7 +95,7 @@ def _flat(body: Body) -> Any:
 
 def _rule(work: Translation, body: Body, field: str, action: str | None) -> Data | None:
     data: Data = {"name": entry_name(body.name), "description": body.text("description")}
-    data["source"] = _side(work, body, "source") or [ANY]
+    data["source"] = _or_any(_side(work, body, "source"), body, "source")
     if field == "dnat_rules":
         if not _dnat(work, body, data):
             return None
@@ -103,11 +103,7 @@ def _rule(work: Translation, body: Body, field: str, action: str | None) -> Data
         return None
     elif field == "network_rules":
         hosts = [f"fqdn:{host}" for host in _hosts(body.texts("destinationFqdns"), body)]
-        destinations = _side(work, body, "destination") + hosts
-        data["destination"] = [ANY] if body.doubts and not destinations else destinations
-        if not data["destination"]:
-            body.doubts.append("its destination is not stated")
-        data["destination"] = [ANY] if {ANY, "fqdn:*"} & {*destinations} or not destinations else destinations
+        data["destination"] = _or_any(_side(work, body, "destination") + hosts, body, "destination")
         data["protocol"] = values.protocols(body.texts("ipProtocols", "protocols"), body)
         data["ports"] = values.ports(body.texts("destinationPorts"), body, "a port")
     else:
@@ -122,8 +118,13 @@ def _rule(work: Translation, body: Body, field: str, action: str | None) -> Data
 
 def _side(work: Translation, body: Body, side: str) -> list[str]:
     found = values.addresses(work, body.texts(f"{side}Addresses"), body, f"its {side}")
-    found += [f"ipgroup:{work.refer(link, 'ipGroups')}" for link in body.links(f"{side}IpGroups")]
-    return [ANY] if ANY in found else found
+    return found + [f"ipgroup:{work.refer(link, 'ipGroups')}" for link in body.links(f"{side}IpGroups")]
+
+
+def _or_any(addresses: list[str], body: Body, side: str) -> list[str]:
+    if not addresses:
+        body.doubts.append(f"its {side} is not stated")
+    return addresses if addresses and {ANY, "fqdn:*"}.isdisjoint(addresses) else [ANY]
 
 
 def _hosts(texts: list[str], body: Body) -> list[str]:

@@ -1,8 +1,8 @@
 """Azure Firewall, its policies and its IP groups."""
 
 from studio.formats.doubts import TrafficDoubt
-from studio.formats.readers.body import Body, as_texts, link_in
-from studio.formats.readers.estate import Found
+from studio.formats.readers.body import Body, as_texts
+from studio.formats.readers.estate import TYPES, Found
 from studio.formats.readers.translate import values
 from studio.formats.readers.translate.context import Data, Translation, completed
 from studio.formats.readers.translate.firewall_rules import CLASSIC_COLLECTIONS, read_classic_rules, read_policy_rules
@@ -27,9 +27,10 @@ def place_firewalls(work: Translation) -> None:
         link = configs[0].link("subnet") if configs else ""
         address = private_address(work, configs[0], work.subnet(link))[0] if link else None
         if address is None:
-            del work.data["firewalls"][work.key_of(found.id)]
-            why = NO_ADDRESS if link else "it is in no subnet: it is stopped, or in a Virtual WAN hub"
-            work.estate.skip(found.what, f"{why}. Its own rules, if it has any, are shown as a firewall policy")
+            doubt = NO_ADDRESS if link else body.why()
+            why = doubt or "it is in no subnet: it is stopped, or in a Virtual WAN hub"
+            why += ". Its own rules, if it has any, are shown as a firewall policy"
+            work.withdraw(found, why, changes_traffic=bool(doubt))
             continue
         publics = [work.refer(config.link("publicIPAddress"), "publicIPAddresses") for config in configs]
         # Azure always chooses a firewall's address, and always chooses the first that is free.
@@ -50,7 +51,7 @@ def firewall_rules(work: Translation) -> None:
     for found in work.each("firewallPolicies"):
         body, data = found.body, work.start(found)
         data["parent"] = work.refer(body.link("basePolicy"), "firewallPolicies")
-        data["dns_proxy"] = str(body.take("dnsSettings", "enableProxy")).lower() == "true"
+        data["dns_proxy"] = body.flag("dnsSettings", False, "enableProxy")
         data["no_snat"] = _no_snat(as_texts(body.take("snat", "privateRanges")), body)
         if str(body.peek("snat", "autoLearnPrivateRanges")).lower() == "enabled":
             body.doubts.append(TrafficDoubt.LEARNED_NO_SNAT.value)
@@ -59,15 +60,16 @@ def firewall_rules(work: Translation) -> None:
     for found in work.each("azureFirewalls"):
         placed = work.data["firewalls"].get(work.key_of(found.id))
         if placed is not None:
-            placed["policy"] = work.refer(link_in(found.body.take("firewallPolicy")), "firewallPolicies")
+            placed["policy"] = work.refer(found.body.link("firewallPolicy"), "firewallPolicies")
             completed(_classic(work, found, placed), found.body, "azureFirewalls")
         elif any(found.body.peek(field) for field in CLASSIC_COLLECTIONS):
             _classic(work, found, work.start(found, "firewall_policies"))["existing"] = True
+            work.estate.read[TYPES[found.id.kind]] += not found.partial
 
 
 def _classic(work: Translation, found: Found, data: Data) -> Data:
     body = found.body
-    data["dns_proxy"] = str(body.take("additionalProperties", "Network.DNS.EnableProxy")).lower() == "true"
+    data["dns_proxy"] = body.flag("additionalProperties", False, "Network.DNS.EnableProxy")
     data["no_snat"] = _no_snat(as_texts(body.take("additionalProperties", "Network.SNAT.PrivateRanges")), body)
     read_classic_rules(work, found, data)
     return data

@@ -46,7 +46,7 @@ def _gateway(work: Translation, found: Found, kind: str) -> str | None:
     configs = body.children("ipConfigurations")
     subnets = list(filter(None, [config.link("subnet") for config in configs]))
     if not subnets:
-        work.withdraw(found, body.why() or "it names no subnet", "gateways")
+        work.withdraw(found, body.why() or "it names no subnet", "gateways", changes_traffic=True)
         return None
     publics = [work.refer(config.link("publicIPAddress"), "publicIPAddresses") for config in configs]
     data |= {"vnet": work.subnet(subnets[0]).partition("/")[0], "kind": kind, "public_ips": [*filter(None, publics)]}

@@ -1,6 +1,7 @@
 """What holds addresses: public IPs, NICs, private endpoints and scale sets."""
 
-from typing import Any, get_args
+from collections.abc import Iterator
+from typing import get_args
 
 from studio.design.networks import IpVersion, PublicIpSku
 from studio.formats.readers.body import Body, as_texts, link_in, listed, member
@@ -8,10 +9,11 @@ from studio.formats.readers.estate import SCALE_SET, Found
 from studio.formats.readers.translate import values
 from studio.formats.readers.translate.context import Translation, add_doubt, completed
 from studio.formats.readers.translate.leftovers import named
-from studio.formats.readers.unknowns import address_owner
+from studio.formats.readers.unknowns import address_owner, label
 from studio.formats.resource_ids import id_of
 
 NO_ADDRESS = "its address is not stated, and its subnet has no known address to give it"
+MEMBERS_WITHOUT_ADDRESS = "some of its members have no known address"
 
 
 def public_ips(work: Translation) -> None:
@@ -49,7 +51,8 @@ def asgs(work: Translation) -> None:
 def reserve_stated_addresses(work: Translation) -> None:
     for kind in ("networkInterfaces", "privateEndpoints", "azureFirewalls", "loadBalancers"):
         for found in work.each(kind):
-            for config in found.body.children("frontendIPConfigurations" if kind[0] == "l" else "ipConfigurations"):
+            field = "frontendIPConfigurations" if kind == "loadBalancers" else "ipConfigurations"
+            for config in found.body.children(field):
                 subnet = link_in(config.peek("subnet") or found.body.peek("subnet"))
                 if subnet and (address := values.ip_address(config.peek("privateIPAddress"))):
                     work.taken[work.subnet(subnet)].add(address)
@@ -72,9 +75,12 @@ def _asgs(work: Translation, body: Body) -> list[str]:
 
 
 def _lose(work: Translation, found: Found, groups: list[str], why: str) -> None:
-    work.withdraw(found, why)
+    """A design holds no host without an address, so whatever counts this one among its members is in doubt."""
+    work.withdraw(found, why, changes_traffic=True)
     for key in groups:
-        add_doubt(work.data["asgs"][key], "some of its members have no known address")
+        add_doubt(work.data["asgs"][key], MEMBERS_WITHOUT_ADDRESS)
+    for config in found.body.children("ipConfigurations"):
+        _join(work, config, [], MEMBERS_WITHOUT_ADDRESS)
 
 
 def private_endpoints(work: Translation) -> None:
@@ -150,8 +156,8 @@ def _nic(work: Translation, found: Found) -> None:
             config.put("privateIPAllocationMethod", "Dynamic" if is_dynamic else "Static")
             config.put("privateIPAddress", None if is_dynamic else address)
         data["ips"].append(address)
-        is_whole = len(configs) == 1
-        _join(work, config, f"nic:{work.key_of(found.id)}" if is_whole else f"{subnet.partition('/')[0]}@{address}")
+        backend = f"nic:{work.key_of(found.id)}" if len(configs) == 1 else f"{subnet.partition('/')[0]}@{address}"
+        _join(work, config, [backend])
         config.take("privateIPAddressVersion")
         body.doubts += config.doubts
     if any(some != data["asgs"] for some in groups):
@@ -163,7 +169,7 @@ def _nic(work: Translation, found: Found) -> None:
     completed(data, body, "networkInterfaces")
 
 
-def _join(work: Translation, config: Body, backend: str) -> None:
+def _join(work: Translation, config: Body, backends: list[str], doubt: str = "") -> None:
     """Enters an IP configuration in its load balancers' pools and NAT rules."""
     for field, kind in (
         ("loadBalancerBackendAddressPools", "backendAddressPools"),
@@ -172,23 +178,43 @@ def _join(work: Translation, config: Body, backend: str) -> None:
         for link in config.links(field):
             target = id_of(link, f"loadBalancers/{kind}")
             if balancer := work.estate.find(target.parent, work.origin):
-                work.backends[kind, work.key_of(balancer.id), target.name.lower()].append(backend)
+                identity = kind, work.key_of(balancer.id), target.name.lower()
+                work.backends[identity] += backends
+                if doubt:
+                    work.backend_doubts[identity] = doubt
                 continue
             config.put(field, [*listed(config.peek(field)), {"id": link}])
             pools = work.data["load_balancers"][work.stand_in(target.parent)].setdefault("pools", {})
-            pools.setdefault("members", {"members": []})["members"].append(backend)
+            pools.setdefault("members", {"members": []})["members"] += backends
 
 
 def scale_sets(work: Translation) -> None:
     """Instances come and go, so a scale set's subnet stands for them."""
     for found in work.each(SCALE_SET):
-        profile: Any = found.body.peek("virtualMachineProfile", "networkProfile", "networkInterfaceConfigurations")
-        for interface in map(Body, listed(profile)):
-            for config in interface.children("ipConfigurations"):
-                if link := config.link("subnet"):
-                    _join(work, config, f"subnet:{work.subnet(link)}")
-                for key in _asgs(work, config):
-                    add_doubt(work.data["asgs"][key], "the instances of a scale set are among its members")
-                if interface.peek("networkSecurityGroup") or config.peek("publicIPAddressConfiguration"):
-                    why = "a scale set's own NSG and public IPs are not modelled: its instances may be filtered further"
-                    work.estate.skip(f"the NICs of {found.what}", why)
+        profile = found.body.peek("virtualMachineProfile", "networkProfile", "networkInterfaceConfigurations")
+        interfaces = [Body(item) for item in listed(profile)]
+        gaps = [gap for interface in interfaces for gap in _not_simulated(work, interface)] + found.body.doubts
+        why = "; ".join(dict.fromkeys(gaps))
+        # A cluster's controller opens its nodes' NSG for each service, and its workload says what the nodes need.
+        is_node_pool = member(found.body.envelope("tags"), "aks-managed-poolName") is not None
+        if why:
+            work.estate.skip(f"the NICs of {found.what}", why, changes_traffic=not is_node_pool)
+        doubt = "a scale set's own NICs were not read in full" if why and not is_node_pool else ""
+        for config in (config for interface in interfaces for config in interface.children("ipConfigurations")):
+            link = config.link("subnet")
+            _join(work, config, [f"subnet:{work.subnet(link)}"] if link else [], doubt)
+            for key in _asgs(work, config):
+                add_doubt(work.data["asgs"][key], "the instances of a scale set are among its members")
+
+
+def _not_simulated(work: Translation, interface: Body) -> Iterator[str]:
+    """What sets a scale set's NIC apart from the plain machine that any address of its subnet stands for."""
+    if link := interface.link("networkSecurityGroup"):
+        if nsg := work.find(link, "networkSecurityGroups"):
+            work.scale_set_nsgs.add(nsg.id)
+        yield f"their own NSG {label(id_of(link, 'networkSecurityGroups').name)} is not simulated"
+    if interface.flag("enableIPForwarding", False):
+        yield "their IP forwarding is not simulated"
+    if any(config.peek("publicIPAddressConfiguration") for config in interface.children("ipConfigurations")):
+        yield "their public IPs are not simulated"
+    yield from interface.doubts

@@ -24,7 +24,8 @@ def nsgs(work: Translation) -> None:
         users = [
             parse_id(link_in(user)) for key in ("subnets", "networkInterfaces") for user in listed(found.body.peek(key))
         ]
-        if any(user and not work.estate.find(user.root, found.origin) for user in users):
+        has_unseen_users = any(user and not work.estate.find(user.root, found.origin) for user in users)
+        if has_unseen_users or found.id in work.scale_set_nsgs:
             data["attached_elsewhere"] = True
         completed(data, found.body, "networkSecurityGroups")
 
@@ -99,6 +100,10 @@ def admin_rules(work: Translation) -> None:
 
 
 def _members(work: Translation, link: str) -> list[str]:
+    """A network group's VNets. Empty unless all of them are known."""
     group = work.find(link, "networkManagers/networkGroups")
-    links = [str(child.peek("resourceId")) for child in group.body.children("staticMembers")] if group else []
+    members = group.body.children("staticMembers") if group else []
+    links = [str(child.peek("resourceId")) for child in members]
+    if any(child.doubts for child in members) or not all(map(parse_id, links)):
+        return []
     return [key for link in links if (key := work.refer(link, "virtualNetworks"))]

@@ -13,7 +13,7 @@ def application_gateways(work: Translation) -> None:
         if tier.startswith(("standard", "waf")) and not tier.endswith("_v2"):
             work.withdraw(found, "it is a v1 gateway, and only the needs of v2 are modelled")
         elif not subnet:
-            work.withdraw(found, "it names no subnet")
+            work.withdraw(found, body.why() or "it names no subnet")
         else:
             frontends = body.children("frontendIPConfigurations")
             private = sum(not frontend.link("publicIPAddress") for frontend in frontends)
@@ -57,4 +57,6 @@ def _sku(found: Found) -> Body:
 def _declare(work: Translation, found: Found, profile: str, subnet: str, settings: Data) -> None:
     stated = {key: value for key, value in settings.items() if value}
     work.data["workloads"][work.key_of(found.id)] = {"profile": profile, "subnet": work.subnet(subnet), **stated}
+    if why := found.body.why():
+        work.estate.skip(f"a setting of {found.what}", why)
     work.estate.skip(f"the rest of {found.what}", "only its needs of its subnet are modelled, and it is not exported")

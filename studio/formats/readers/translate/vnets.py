@@ -129,7 +129,8 @@ def _peering(remote: Data, body: Body) -> Data:
             body.doubts.append(TrafficDoubt.REMOTE_SPACE.value)
         elif data["use_remote_gateways"]:
             body.doubts.append(TrafficDoubt.REMOTE_ROUTES.value)
-    if str(body.peek("peerCompleteVnets")).lower() == "false" or str(body.peek("enableOnlyIPv6Peering")) == "True":
+    is_whole = str(body.peek("peerCompleteVnets")).lower() in ("true", "none", "")
+    if not is_whole or str(body.peek("enableOnlyIPv6Peering")).lower() not in ("false", "none", ""):
         body.doubts.append(TrafficDoubt.SUBNET_PEERING.value)
     elif str(body.peek("peeringState")).lower() == "disconnected":
         body.doubts.append("Azure reports it as disconnected")

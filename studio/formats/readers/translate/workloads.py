@@ -56,15 +56,13 @@ def clusters(work: Translation) -> None:
         outbound_type = network.choice("outboundType", _OUTBOUND_TYPES) or "loadBalancer"
         access = body.peek("apiServerAccessProfile")
         integrated = member(access, "subnetId")
-        is_private = str(member(access, "enablePrivateCluster")).lower() == "true"
-        is_integrated = integrated or str(member(access, "enableVnetIntegration")).lower() == "true"
         workload = {
             "profile": "aks",
             "node_subnets": sorted({work.subnet(link) for link in links or [_managed_subnet(work, found)]}),
             "network_plugin": plugin,
             "outbound_type": outbound_type,
             **_snat(network, outbound_type),
-            "api_server": "vnet-integration" if is_integrated else "private" if is_private else "public",
+            "api_server": _api_server(access),
             "api_server_subnet": work.subnet(str(integrated)) if integrated else None,
             "max_nodes": sum(nodes for nodes, _ in sizes) or None,
             "surge_nodes": sum(surge for _, surge in sizes) or None,
@@ -77,6 +75,12 @@ def clusters(work: Translation) -> None:
         for why in {*body.doubts, *network.doubts, *(why for pool in pools.values() for why in pool.doubts)}:
             work.estate.skip(f"a setting of {found.what}", f"{why}; the profile's default is used")
         work.data["workloads"][work.key_of(found.id)] = {k: v for k, v in workload.items() if v is not None}
+
+
+def _api_server(access: Any) -> str:
+    if member(access, "subnetId") or str(member(access, "enableVnetIntegration")).lower() == "true":
+        return "vnet-integration"
+    return "private" if str(member(access, "enablePrivateCluster")).lower() == "true" else "public"
 
 
 def _snat(network: Body, outbound_type: str) -> Data:
@@ -100,7 +104,9 @@ def _size(pool: Body) -> tuple[int, int]:
     """A pool's most nodes, and the extra ones of an upgrade."""
     nodes = pool.number("maxCount") or pool.number("count") or 0
     surge = re.fullmatch(r"([0-9]{1,6})(%?)", str(pool.peek("upgradeSettings", "maxSurge")))
-    return nodes, (math.ceil(nodes * int(surge[1]) / 100) if surge[2] else int(surge[1])) if surge else 1
+    if not surge:
+        return nodes, 1
+    return nodes, math.ceil(nodes * int(surge[1]) / 100) if surge[2] else int(surge[1])
 
 
 def _prefix(text: Any, body: Body) -> str | None:
