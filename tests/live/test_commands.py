@@ -71,6 +71,12 @@ def test_a_stopped_machine_has_no_routes_to_compare(arm, design, capsys):
     assert "running virtual machine" in capsys.readouterr().err
 
 
+def test_a_part_of_the_routes_is_not_compared_as_if_it_were_all(arm, design, capsys):
+    arm.answers["vm/effectiveRouteTable"] = routes_of_the_vm() | {"nextLink": "more"}
+    assert main(["compare-routes", design, "vm"]) == 3
+    assert "only the first" in capsys.readouterr().err
+
+
 def test_a_saved_answer_needs_no_credential(arm, design, capsys, tmp_path):
     saved, asked = tmp_path / "routes.json", len(arm.requests)
     saved.write_text(json.dumps(routes_of_the_vm()), "utf-16")

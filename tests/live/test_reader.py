@@ -11,7 +11,7 @@ from azure.core.rest import HttpRequest
 from studio.design.errors import UndecidedError
 from studio.engine import Network, Question, trace
 from studio.planning.drift import find_drift
-from tests.arm_server import serving_arm
+from tests.arm_server import self_signed, serving_arm
 from tests.formats.readers.building import account, part
 from tests.live.estate import GROUP, NETWORK, OTHER_SUBSCRIPTION, SUBSCRIPTION
 from worker.azure import client as clients
@@ -117,6 +117,44 @@ def test_throttling_and_a_failed_poll_are_waited_out(arm, monkeypatch):
     arm.fail("/operationResults", 503, "ServerTimeout", times=1, after=1)
     assert account(read().imported()) == ""
     assert [seconds for seconds in waits if seconds] == [17, 17, 17, 17, 5]
+
+
+@pytest.mark.parametrize("status", [None, 429, 502], ids=["hangs up", "throttles with no time", "bad gateway"])
+@pytest.mark.parametrize("question", ["/getLearnedRoutes", "SecurityAdminRules"])
+def test_a_question_that_fails_for_a_moment_is_asked_again(arm, question, status):
+    arm.fail(question, status, times=2)
+    assert account(read().imported()) == ""
+
+
+@pytest.mark.parametrize("call", [r"/routeTables\?", "/getLearnedRoutes", "SecurityAdminRules", "/managedClusters"])
+def test_a_cloud_that_lacks_the_newest_api_version_is_asked_in_its_own(arm, call):
+    expected = read().imported().design
+    message = "No such API version. The supported api-versions are '2023-09-01, 2024-03-01, 2024-04-01-preview'."
+    arm.fail(rf"{call}(?!.*api-version=2024-03-01)", 400, "NoRegisteredProviderFound", message=message)
+    live = read().imported()
+    assert (account(live), live.design) == ("", expected)
+
+
+@pytest.mark.parametrize("answer", [{"status": "Succeeded"}, {"value": [], "nextLink": "more"}], ids=["none", "cut"])
+def test_an_answer_without_the_whole_list_is_not_taken_for_a_gateway_that_learned_nothing(arm, answer):
+    arm.answers["vpn/getLearnedRoutes"] = answer
+    reading = read()
+    assert reading.learned_routes == {}
+    assert "learnedRoutes" in account(reading.imported())
+
+
+def test_api_management_is_read_for_what_it_needs_of_its_subnet(arm):
+    subnet = {"subnetResourceId": f"{NETWORK}/virtualNetworks/spoke/subnets/web"}
+    properties = {"virtualNetworkType": "Internal", "virtualNetworkConfiguration": subnet}
+    service = {"name": "apis", "location": "westeurope", "sku": {"name": "Premium"}, "properties": properties}
+    arm.resources.append({"id": f"{GROUP}/providers/Microsoft.ApiManagement/service/apis", **service})
+    assert read().imported().design.workloads["apis"].profile == "api-management"
+
+
+def test_a_certificate_that_is_not_trusted_is_named_as_the_cause(monkeypatch, tmp_path):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(self_signed(tmp_path / "another.pem")))
+    with pytest.raises(UndecidedError, match="not trusted; REQUESTS_CA_BUNDLE"):
+        read()
 
 
 def test_a_call_that_never_ends_is_given_up(arm, monkeypatch):

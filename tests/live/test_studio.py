@@ -108,7 +108,8 @@ def test_drift_is_not_told_again_after_a_read_that_could_not_see_it(arm, bound):
     arm.named("web")["properties"]["securityRules"].append(rule("stray", priority=90))
     read(bound)
     arm.fail("/networkSecurityGroups", 403, times=1)
-    read(bound), read(bound)
+    for _ in range(2):
+        read(bound)
     assert told(bound, "drift.found") == 1
 
 

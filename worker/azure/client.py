@@ -13,6 +13,7 @@ from azure.mgmt.network import NetworkManagementClient
 
 from studio.formats.readers import scrub_secrets
 from worker.azure.access import Access
+from worker.azure.policies import FallBackToOlderVersion, RetryEveryMethod
 from worker.azure.transport import ReadOnlyTransport, RefusedRequestError
 
 T = TypeVar("T")
@@ -47,8 +48,8 @@ class Client:
             credential_scopes=[access.scope],
             transport=ReadOnlyTransport(access.endpoint, subscription, stop),
             polling_interval=POLL_SECONDS,
-            retry_status=RETRIES,
-            retry_backoff_factor=BACKOFF_SECONDS,
+            retry_policy=RetryEveryMethod(retry_status=RETRIES, retry_backoff_factor=BACKOFF_SECONDS),
+            per_call_policies=[FallBackToOlderVersion()],
         )
         self._outages: list[NotReadError] = []
 
@@ -129,6 +130,8 @@ def _explained(error: Exception) -> NotReadError:
         return NotReadError(f"{str(words)[:300].rstrip('.')} ({(detail and detail.code) or status})", status)
     if isinstance(error, HttpResponseError) and error.error and error.error.code:
         return NotReadError(f"Azure's operation failed ({error.error.code})")
+    if isinstance(error, ServiceRequestError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return NotReadError("the certificate that answered is not trusted; REQUESTS_CA_BUNDLE names those that are")
     if isinstance(error, ServiceRequestError):
         return NotReadError("Azure could not be reached")
     return NotReadError("Azure's answer was cut short, or could not be understood")

@@ -16,6 +16,8 @@ def read_effective_routes(access: Access, nic: ResourceId, stop: threading.Event
     try:
         body = plain(client.ask(lambda: interfaces.get(nic.group, nic.name)))
         answer = client.finished(lambda: interfaces.begin_get_effective_route_table(nic.group, nic.name))
+        if answer.get("nextLink"):
+            raise NotReadError("Azure's answer held only the first of them")
     except NotReadError as error:
         raise UndecidedError(f"The effective routes of {nic.name} were not read: {error}.") from None
     finally:

@@ -54,6 +54,7 @@ _CHILDREN = {
 _OTHER_PROVIDERS = {
     "Microsoft.ContainerService/managedClusters": "2024-09-01",
     "Microsoft.Compute/virtualMachineScaleSets": "2024-07-01",
+    "Microsoft.ApiManagement/service": "2022-08-01",
 }
 TYPES = (*(NETWORK + kind for kind in (*_LISTS, *_INDEXED)), *_OTHER_PROVIDERS)
 
@@ -101,16 +102,17 @@ def read_azure(
 
 def _read_tags(readers: list["_Subscription"], reading: Reading) -> None:
     """Any region gives the whole cloud's list."""
-    places = ((reader.client, body.get("location")) for reader in readers for body in reader.of("virtualNetworks"))
-    for client, region in places:
-        try:
-            tags = plain(client.ask(partial(client.network.service_tags.list, str(region))))
-            if not tags.get("values"):
-                raise NotReadError("Azure's list was empty")
-            reading.service_tags = tags
-        except NotReadError as error:
-            reading.not_read.append(NotRead(f"{NETWORK}locations/serviceTags", str(error)))
+    reader = next((each for each in readers if each.of("virtualNetworks")), None)
+    if reader is None:
         return
+    client, region = reader.client, str(reader.of("virtualNetworks")[0].get("location"))
+    try:
+        tags = plain(client.ask(partial(client.network.service_tags.list, region)))
+        if not tags.get("values"):
+            raise NotReadError("Azure's list was empty")
+        reading.service_tags = tags
+    except NotReadError as error:
+        reading.not_read.append(NotRead(f"{NETWORK}locations/serviceTags", str(error)))
 
 
 class _Subscription:
@@ -134,7 +136,7 @@ class _Subscription:
         return [
             *((kind, partial(self._list, kind)) for kind in _LISTS),
             *((kind, partial(self._list_by_group, kind)) for kind in _INDEXED),
-            *((kind.partition("/")[2], partial(self._list_other, kind)) for kind in _OTHER_PROVIDERS),
+            *((kind, partial(self._list_other, kind)) for kind in _OTHER_PROVIDERS),
             ("the routes that gateways have learned", self._gateway_routes),
             ("the routes that Route Servers have learned", self._route_server_routes),
             ("security admin rules", self._admin_rules),
@@ -182,14 +184,9 @@ class _Subscription:
             self._take(NETWORK + kind, f"{client.root}/resourceGroups/{group}", partial(_each_in, operations, group))
 
     def _gateway_routes(self) -> None:
-        """Only a gateway that speaks BGP learns any."""
-        for body in self.of("virtualNetworkGateways"):
-            is_static = member(body, "properties", "gatewayType") == "Vpn" and not member(
-                body, "properties", "enableBgp"
-            )
-            for gateway in () if is_static else _ids([body]):
-                begin = self.client.network.virtual_network_gateways.begin_get_learned_routes
-                self._learn(gateway, [partial(begin, gateway.group, gateway.name)])
+        begin = self.client.network.virtual_network_gateways.begin_get_learned_routes
+        for gateway in _ids(filter(_speaks_bgp, self.of("virtualNetworkGateways"))):
+            self._learn(gateway, [partial(begin, gateway.group, gateway.name)])
 
     def _route_server_routes(self) -> None:
         peers = list(_ids(self.of("virtualHubs/bgpConnections")))
@@ -201,14 +198,12 @@ class _Subscription:
                 self._learn(hub, [partial(begin, hub.group, hub.name, peer.name) for peer in own])
 
     def _learn(self, gateway: ResourceId, questions: Sequence[Callable[[], Any]]) -> None:
-        """A gateway answers with one list, and a Route Server with one for each of its instances."""
         try:
-            answers = [self.client.finished(begin) for begin in questions]
+            routes = [route for begin in questions for route in _routes_in(self.client.finished(begin))]
         except NotReadError as error:
             self.not_read.append(NotRead(f"{gateway.type}/learnedRoutes", str(error), str(gateway)))
         else:
-            lists = (routes for answer in answers for routes in answer.values() if isinstance(routes, list))
-            self.learned_routes[str(gateway)] = [route for routes in lists for route in routes]
+            self.learned_routes[str(gateway)] = routes
 
     def _admin_rules(self) -> None:
         """A VNet knows the rules in force in it, even those of a manager in a subscription that is out of sight."""
@@ -239,6 +234,18 @@ class _Subscription:
 
 def _ids(bodies: Iterable[Json]) -> Iterator[ResourceId]:
     return filter(None, (parse_id(str(member(body, "id"))) for body in bodies))
+
+
+def _speaks_bgp(gateway: Json) -> bool:
+    return member(gateway, "properties", "gatewayType") != "Vpn" or bool(member(gateway, "properties", "enableBgp"))
+
+
+def _routes_in(answer: Json) -> list[Json]:
+    """A gateway answers with one list, and a Route Server with one for each of its instances."""
+    lists = [routes for routes in answer.values() if isinstance(routes, list)]
+    if not lists or answer.get("nextLink"):
+        raise NotReadError("Azure's answer did not hold the whole list of routes")
+    return [route for routes in lists for route in routes]
 
 
 def _each_in(operations: Any, group: str) -> Iterator[object]:
