@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 
 from studio.projects import audit
 from studio.projects.access import Action, Actor, may
+from studio.projects.blobs import digest_of
 from studio.projects.models import Project, Run, ServiceTagData
-from studio.projects.parts import digest_of
 from studio.projects.queue import send_on_commit
 from studio.projects.revisions import store_blobs
 from studio.projects.runs import queue_run

@@ -1,4 +1,4 @@
-"""Deletes what has outlived its use. Revisions, changes, reviews and audit events are kept for ever."""
+"""Deletes what has outlived its use. Changes, their revisions and reviews, and audit events are kept for ever."""
 
 from datetime import timedelta
 from typing import Any
@@ -8,6 +8,7 @@ from django.contrib.sessions.models import Session
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from studio.operations.storage import tidy_next_project
 from studio.projects.models import Run, Snapshot
 from studio.reviews.models import Delivery
 
@@ -25,6 +26,7 @@ def delete_expired() -> None:
     _delete(Run.everything.filter(state__in=ended, seen_at__lt=runs_until, changes=None, snapshots=None))
     _delete(Delivery.objects.filter(due_at=None, created_at__lt=runs_until))
     _delete(Session.objects.filter(expire_date__lt=now))
+    tidy_next_project()
 
 
 def _delete(rows: QuerySet[Any]) -> None:

@@ -1,15 +1,13 @@
-"""A design as blobs named by their content, so that a revision stores and loads only what is new in it.
+"""A design as texts in `blobs`, so that a revision stores and loads only what is new in it.
 
-The root blob holds the header and each section's pages. A page lists resources, and each resource is a blob.
-This module needs no database: the worker's child process uses it too.
+The root holds the header, and the digest of each section's index. An index has the digest of each resource, by its
+key. This module needs no database: the worker's child process uses it too.
 """
 
-import hashlib
 import json
 import threading
-import zlib
 from collections import OrderedDict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
@@ -18,12 +16,13 @@ from studio.design import Design, canonical_data, to_data
 from studio.design.dump import canonical_json
 from studio.design.load import collector_paused
 from studio.design.paths import SECTIONS, members
+from studio.projects.blobs import Fetch, add_text, digest_of, read_texts
 
-Fetch = Callable[[Collection[str]], Mapping[str, str]]  # From digests to the blobs' text.
-
-PAGE_SIZE = 48
+LONGEST_WHOLE_RESOURCE = 4096  # Most are shorter, and so take one row.
 WARM_DESIGNS = 24
 _LISTS = frozenset(name for name in SECTIONS if isinstance(Design.model_fields[name].default, tuple))
+
+_Place = tuple[str, str]  # A section, and a key in it.
 
 
 @dataclass
@@ -37,59 +36,47 @@ class _Part:
 class Packed:
     design: Design
     root: str
-    parts: Mapping[tuple[str, str], _Part]  # By section and key.
-    digests: frozenset[str]  # Of all its blobs.
+    parts: Mapping[_Place, _Part]
+    digests: frozenset[str]  # Of its blobs, though maybe not of all the pieces of its long resources.
 
 
 _lock = threading.Lock()
 _warm: OrderedDict[str, Packed] = OrderedDict()
-_loaded: WeakValueDictionary[tuple[str, str], _Part] = WeakValueDictionary()
-
-
-def digest_of(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+_loaded: WeakValueDictionary[tuple[str, str], _Part] = WeakValueDictionary()  # By section and digest.
 
 
 def pack(design: Design, parent: Packed | None) -> tuple[Packed, str, dict[str, str]]:
-    """Also gives the design's `revision_hash`, and the blobs that the parent lacks."""
-    blobs: dict[str, str] = {}
-
-    def blob(data: Any) -> str:
-        text = json.dumps(data, separators=(",", ":"))
-        blobs[digest := digest_of(text)] = text
-        return digest
-
-    known = {
-        place: part
-        for place, part in (parent.parts if parent else {}).items()
-        if part.canonical and getattr(design, place[0]).get(place[1]) is part.value
+    """Also gives the design's `revision_hash`, and the blobs that the parent may lack."""
+    unchanged = {
+        (section, key): part
+        for (section, key), part in (parent.parts if parent else {}).items()
+        if part.canonical and getattr(design, section).get(key) is part.value
     }
-    fresh = design.model_copy(
-        update={
-            section: {key: value for key, value in getattr(design, section).items() if (section, key) not in known}
-            for section in SECTIONS
-            if section not in _LISTS
-        }
-    )
     with collector_paused():
-        data, canonical = to_data(fresh), canonical_data(fresh)
+        rest = _without(design, unchanged)
+        data, canonical = to_data(rest), canonical_data(rest)
     texts = {name: canonical_json(value) for name, value in canonical.items() if name in _LISTS or name not in SECTIONS}
-    parts: dict[tuple[str, str], _Part] = {}
-    pages = {}
+    blobs: dict[str, str] = {}
+    parts: dict[_Place, _Part] = {}
+    indexes = {}
+
+    def add(resource: Any) -> str:
+        return add_text(_json(resource), blobs, whole_up_to=LONGEST_WHOLE_RESOURCE)
+
     for section in SECTIONS:
         own, written = {}, data.pop(section, None)
-        for index, (key, value) in enumerate(members(getattr(design, section)).items()):
+        for position, (key, value) in enumerate(members(getattr(design, section)).items()):
             if section in _LISTS:
-                own[key] = _Part(value, blob(written[index]))
+                own[key] = _Part(value, add(written[position]))
+            elif (section, key) in unchanged:
+                own[key] = unchanged[section, key]
             else:
-                own[key] = known.get((section, key)) or _Part(
-                    value, blob(written[key]), canonical_json(canonical[section][key])
-                )
+                own[key] = _Part(value, add(written[key]), canonical_json(canonical[section][key]))
         if own:
             parts |= {(section, key): part for key, part in own.items()}
-            pages[section] = [blob(page) for page in _pages(own)]
+            indexes[section] = add_text(_json({key: part.digest for key, part in own.items()}), blobs)
             texts.setdefault(section, _joined({key: part.canonical for key, part in own.items()}))
-    root = blob({"header": data, "pages": pages})
+    root = add_text(_json({"header": data, "sections": indexes}), blobs)
     packed = Packed(design, root, parts, frozenset((*blobs, *(part.digest for part in parts.values()))))
     new = {digest: text for digest, text in blobs.items() if not parent or digest not in parent.digests}
     return _keep(packed), digest_of(_joined(texts)), new
@@ -101,27 +88,36 @@ def unpack(root: str, fetch: Fetch) -> Packed:
         if root in _warm:
             _warm.move_to_end(root)
             return _warm[root]
-    top = json.loads(fetch([root])[root])
-    pages = fetch([page for section in top["pages"].values() for page in section])
+    fetched: set[str] = set()
+
+    def noting(digests: Collection[str]) -> Mapping[str, str]:
+        fetched.update(digests)
+        return fetch(digests)
+
+    top = json.loads(read_texts([root], noting)[root])
+    indexes = read_texts(top["sections"].values(), noting)
     digests = {
         (section, key): digest
-        for section, listed in top["pages"].items()
-        for page in listed
-        for key, digest in json.loads(pages[page])
+        for section, index in top["sections"].items()
+        for key, digest in json.loads(indexes[index]).items()
     }
     with _lock:
         known = {place: part for place, digest in digests.items() if (part := _loaded.get((place[0], digest)))}
-    texts = fetch({digest for place, digest in digests.items() if place not in known})
-    sections: dict[str, dict[str, Any]] = {section: {} for section in top["pages"]}
+    texts = read_texts({digest for place, digest in digests.items() if place not in known}, noting)
+    sections: dict[str, dict[str, Any]] = {section: {} for section in top["sections"]}
     with collector_paused():
-        for place, digest in digests.items():
-            sections[place[0]][place[1]] = known[place].value if place in known else json.loads(texts[digest])
+        for (section, key), digest in digests.items():
+            part = known.get((section, key))
+            sections[section][key] = part.value if part else json.loads(texts[digest])
         body = {name: list(entries.values()) if name in _LISTS else entries for name, entries in sections.items()}
         # Its references were checked when it was saved, and a stricter later version must still open it.
         design = Design.model_validate(top["header"] | body)
     values = {section: members(getattr(design, section)) for section in sections}
-    parts = {place: known.get(place) or _Part(values[place[0]][place[1]], digest) for place, digest in digests.items()}
-    return _keep(Packed(design, root, parts, frozenset((root, *pages, *digests.values()))))
+    parts = {
+        (section, key): known.get((section, key)) or _Part(values[section][key], digest)
+        for (section, key), digest in digests.items()
+    }
+    return _keep(Packed(design, root, parts, frozenset((*fetched, *digests.values()))))
 
 
 def forget() -> None:
@@ -140,16 +136,18 @@ def _keep(packed: Packed) -> Packed:
     return packed
 
 
-def _pages(parts: Mapping[str, _Part]) -> Iterator[list[tuple[str, str]]]:
-    """A page ends at a key that its own hash picks, so adding a resource rewrites one page and shifts no other."""
-    page = []
-    for key, part in parts.items():
-        page.append((key, part.digest))
-        if zlib.crc32(key.encode(errors="replace")) % PAGE_SIZE == 0:
-            yield page
-            page = []
-    if page:
-        yield page
+def _without(design: Design, places: Collection[_Place]) -> Design:
+    kept = {
+        section: {key: value for key, value in getattr(design, section).items() if (section, key) not in places}
+        for section in SECTIONS
+        if section not in _LISTS
+    }
+    return design.model_copy(update=kept)
+
+
+def _json(data: Any) -> str:
+    """Unlike the canonical form, it keeps the order that the author chose."""
+    return json.dumps(data, separators=(",", ":"))
 
 
 def _joined(texts: Mapping[str, str]) -> str:

@@ -10,9 +10,8 @@ from studio.accounts.models import User
 from studio.design import Design
 from studio.projects import parts
 from studio.projects.access import Action, Actor, may
+from studio.projects.blobs import BATCH
 from studio.projects.models import Blob, Project, Revision
-
-BATCH = 500
 
 
 def list_revisions(*, actor: Actor, project: Project) -> QuerySet[Revision]:
@@ -46,13 +45,13 @@ def store_revision(project: Project, design: Design, *, parent: Revision | None,
         "vnets": len(design.vnets),
         "subnets": sum(len(vnet.subnets) for vnet in design.vnets.values()),
         "nsgs": len(design.nsgs),
-        "rules": sum(len(nsg.rules) for nsg in design.nsgs.values())
-        + sum(len(s.rules) for s in design.rule_sets.values()),
+        "rules": sum(len(holder.rules) for held in (design.nsgs, design.rule_sets) for holder in held.values()),
     }
     return project.revisions.create(hash=name, parent=parent, root=packed.root, counts=counts, author=author)
 
 
 def store_blobs(project: Project, blobs: dict[str, str]) -> None:
+    """Under the project's lock, with the row that refers to them: `operations.storage` relies on that."""
     rows = [Blob(project=project, digest=digest, content=text) for digest, text in blobs.items()]
     Blob.objects.bulk_create(rows, batch_size=BATCH, ignore_conflicts=True)
 

@@ -49,16 +49,17 @@ def test_the_hash_stays_true_through_edits(cast, is_warm):
         assert revision.hash == revision_hash(design) == revision_hash(design_of(revision))
 
 
-def test_a_one_rule_edit_of_a_large_design_writes_little(cast):
-    rules = [allow(port, 100 + port, "Any", name=f"r{port}") for port in range(1, 5)]
-    design = design_from_data(
-        {"nsgs": {f"nsg-{number}": {"name": str(number), "rules": rules} for number in range(1000)}}
-    )
+@pytest.mark.parametrize(("nsg_count", "rule_count"), [(2000, 2), (2, 2000)], ids=["many NSGs", "long NSGs"])
+def test_a_one_rule_edit_of_a_large_design_writes_little(cast, nsg_count, rule_count):
+    rules = [allow(port, 100 + port, "Any", name=f"r{port}") for port in range(1, rule_count + 1)]
+    nsgs = {f"nsg-{number}": {"name": str(number), "rules": rules} for number in range(nsg_count)}
+    design = design_from_data({"nsgs": nsgs})
     first = store(cast, design)
-    before = stored_bytes()
-    second = store(cast, edited(design, {"nsgs/nsg-500/rules/r1/ports": 99, "nsgs/new": {}}), first)
-    assert stored_bytes() - before < 20_000 < len(dump_yaml(design)) / 15
+    before, changed = stored_bytes(), edited(design, {"nsgs/nsg-0/rules/r1/ports": 9999})
+    second = store(cast, changed, first)
+    assert stored_bytes() - before < 6_000
     parts.forget()
+    assert design_of(second) == changed
     assert design_of(second).nsgs["nsg-1"] is design_of(first).nsgs["nsg-1"]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from studio.design.errors import UndecidedError
-from studio.projects.parts import Fetch
+from studio.projects.blobs import Fetch
 from worker.jobs import checking, live, planning, questions, reading, releasing
 from worker.jobs.job import Job, forget_networks
 from worker.orders import Order, Outcome, Progress

@@ -13,7 +13,7 @@ from studio.formats.bicep import export_bicep
 from studio.formats.readers import Skipped
 from studio.planning.drift import Overwrite, find_drift
 from studio.planning.rollout import Rollout, plan_rollout
-from studio.projects.parts import digest_of
+from studio.projects.blobs import digest_of
 from worker.jobs.job import Job
 from worker.orders import File, Outcome
 

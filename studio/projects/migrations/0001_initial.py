@@ -37,6 +37,12 @@ class Migration(migrations.Migration):
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "tidied_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="When its unused storage was last freed."
+                    ),
+                ),
             ],
             options={
                 "ordering": ["name", "id"],
@@ -73,6 +79,12 @@ class Migration(migrations.Migration):
                 ("progress", models.PositiveSmallIntegerField(default=0, help_text="Per cent.")),
                 ("step", models.CharField(blank=True, help_text="What it is doing now.", max_length=200)),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "unheeded",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="Times in a row that no worker served its queue."
+                    ),
+                ),
                 ("result", models.JSONField(null=True)),
                 (
                     "summary",
@@ -754,5 +766,12 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["project_id"],
             },
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="made",
+            field=models.ManyToManyField(
+                help_text="Those that its result names, to keep them.", related_name="+", to="projects.revision"
+            ),
         ),
     ]

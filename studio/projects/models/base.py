@@ -10,11 +10,11 @@ class UnchangingQuerySet(models.QuerySet[M]):
         raise TypeError(f"{self.model.__name__} rows never change")
 
     def delete(self) -> NoReturn:
-        raise TypeError(f"{self.model.__name__} rows are never deleted")
+        raise TypeError(f"{self.model.__name__} rows cannot be deleted")
 
 
 class Unchanging(models.Model):
-    """A row that is written once."""
+    """A row that is written once. Only `operations.storage` deletes any."""
 
     objects = UnchangingQuerySet.as_manager()
 
@@ -27,4 +27,4 @@ class Unchanging(models.Model):
         super().save(*args, **kwargs)
 
     def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError(f"{type(self).__name__} rows are never deleted")
+        raise TypeError(f"{type(self).__name__} rows cannot be deleted")

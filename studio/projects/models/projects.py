@@ -18,6 +18,7 @@ class Project(models.Model):
     health = models.JSONField(default=dict, help_text="The head's unwaived findings, counted by severity.")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
+    tidied_at = models.DateTimeField(default=timezone.now, help_text="When its unused storage was last freed.")
 
     class Meta:
         ordering = ["name", "id"]
@@ -40,7 +41,7 @@ class Revision(Unchanging):
     """One design, named by the hash of its canonical form. `revisions.design_of` reads it.
 
     The same content is the same revision, so a revert leads back to an old one. The project's history is
-    its merged changes.
+    its merged changes. One that no foreign key points to is deleted in time.
     """
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="revisions")
@@ -64,7 +65,7 @@ class Revision(Unchanging):
 
 
 class Blob(Unchanging):
-    """A resource, or a list of them, as JSON. It is stored once, and shared by the revisions that hold it."""
+    """A text, or a piece of one: see `blobs`. It is stored once, and shared by the revisions that hold it."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
     digest = models.CharField(max_length=64)

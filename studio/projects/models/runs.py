@@ -27,9 +27,10 @@ class Run(models.Model):
     class Failure(models.TextChoices):
         INVALID = "invalid"  # Bad input: see `problems`.
         UNDECIDED = "undecided"  # Too complex, or out of time or memory.
-        INTERNAL = "internal"  # A fault of ours, or a worker that was lost too often.
+        INTERNAL = "internal"  # A fault of ours, a worker that was lost too often, or none at all.
 
     UNFINISHED = (State.QUEUED, State.RUNNING)
+    BEGUN = (State.RUNNING, State.SUCCEEDED, State.FAILED)
 
     id = models.UUIDField(primary_key=True, default=uuid4)
     project = models.ForeignKey(Project, models.CASCADE, related_name="runs", db_index=False)
@@ -49,7 +50,9 @@ class Run(models.Model):
     progress = models.PositiveSmallIntegerField(default=0, help_text="Per cent.")
     step = models.CharField(max_length=200, blank=True, help_text="What it is doing now.")
     attempts = models.PositiveSmallIntegerField(default=0)
+    unheeded = models.PositiveSmallIntegerField(default=0, help_text="Times in a row that no worker served its queue.")
     result = models.JSONField(null=True)
+    made = models.ManyToManyField(Revision, related_name="+", help_text="Those that its result names, to keep them.")
     summary = models.JSONField(default=dict, help_text="The small part of the result that lists and rules need.")
     failure = models.CharField(max_length=10, choices=Failure, blank=True)
     error = models.TextField(blank=True)
