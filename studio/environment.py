@@ -1,6 +1,7 @@
 """Reads the server's settings from the environment. A wrong value stops the start and names its variable."""
 
 import os
+import re
 import secrets
 from pathlib import Path
 from typing import Any
@@ -111,6 +112,12 @@ def database(folder: Path) -> dict[str, Any]:
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
         },
     }
+
+
+def redis_url() -> str:
+    if (parts := url("REDIS_URL", "redis", "rediss")) and not re.fullmatch(r"(/[0-9]*)?", parts.path):
+        raise ImproperlyConfigured("REDIS_URL should end with the number of a database, such as /0.")
+    return text("REDIS_URL")
 
 
 def sign_in_providers() -> dict[str, Any]:

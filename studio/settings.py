@@ -17,7 +17,7 @@ MIB = 1024 * 1024
 # The studio's own
 
 DATA_FOLDER = env.data_folder()
-REDIS_URL = env.text("REDIS_URL") if env.url("REDIS_URL", "redis", "rediss") else ""
+REDIS_URL = env.redis_url()
 _public = env.url("VNET_STUDIO_PUBLIC_URL", "https", "http")
 if _public and _public.path.strip("/"):
     raise ImproperlyConfigured("VNET_STUDIO_PUBLIC_URL should have no path: the studio needs a host name of its own.")
@@ -205,13 +205,13 @@ REDIS_OPTIONS: dict[str, float] = {"socket_connect_timeout": 1, "socket_timeout"
 CELERY_BROKER_TRANSPORT_OPTIONS = REDIS_OPTIONS if REDIS_URL else {"polling_interval": 0.02}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CHANNEL_ERROR_RETRY = True  # A failover makes Redis read-only for a while, which would end the worker.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_ACKS_LATE = True  # So a busy worker reserves no message that an idle one could take.
 # With the memory broker a full prefetch window stalls the consumer for two seconds, so there it has no limit.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # A task only waits for its child process, so threads are enough.
 CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = 2

@@ -17,6 +17,7 @@ from django.db import close_old_connections
 
 from studio.projects.queue import app
 from worker import heartbeat
+from worker.chores import do_chore
 
 __all__ = ["app"]
 
@@ -39,14 +40,14 @@ def run(queue: str) -> None:
 def catch_up(project_id: int) -> None:
     from studio.reviews import upkeep
 
-    upkeep.catch_up(project_id)
+    do_chore(("catch_up", project_id), lambda: upkeep.catch_up(project_id))
 
 
 @app.task(name="deliver")
-def deliver(delivery_id: int) -> None:
-    from worker import deliveries
+def deliver() -> None:
+    from worker.deliveries import deliver_due
 
-    deliveries.deliver(delivery_id)
+    do_chore("deliver", deliver_due)
 
 
 @signals.task_prerun.connect

@@ -12,6 +12,7 @@ from studio.projects.members import people_with
 from studio.projects.models import Role
 from studio.reviews.models import Delivery, Notification, Webhook
 from studio.reviews.webhooks import secret_of, signature, url_fault
+from worker.execution import stopping
 
 RETRY_MINUTES = (1, 5, 30, 120, 360, 900)
 TIMEOUT_SECONDS = 10
@@ -19,6 +20,13 @@ TIMEOUT_SECONDS = 10
 
 def due_deliveries() -> list[int]:
     return list(Delivery.objects.filter(due_at__lte=timezone.now()).order_by("id").values_list("pk", flat=True)[:500])
+
+
+def deliver_due() -> None:
+    for delivery_id in due_deliveries():
+        if stopping.is_set():
+            return
+        deliver(delivery_id)
 
 
 def deliver(delivery_id: int) -> None:

@@ -21,7 +21,7 @@ def embedded_workers() -> Iterator[None]:
     threads = [threading.Thread(target=keep_sweeping, daemon=True)]
     for queue, count in THREADS.items():
         # An app of its own for each, since a worker's choice of queues is kept in its app.
-        own = Celery(f"studio-{queue}", set_as_current=False)
+        own = Celery(f"studio-{queue}", set_as_current=False, fixups=[])
         own.config_from_object("django.conf:settings", namespace="CELERY")
         controller = own.WorkController(
             hostname=f"{queue}@embedded",

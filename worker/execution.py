@@ -25,14 +25,14 @@ from studio.operations.logs import log_context
 from studio.projects import uploads
 from studio.projects.access import lock_project
 from studio.projects.azure_links import READS
+from studio.projects.blobs import Fetch
 from studio.projects.models import Run, RunFile
-from studio.projects.parts import Fetch
 from studio.projects.revisions import read_blobs, store_revision
-from studio.projects.runs import send_run
+from studio.projects.runs import wake_worker
 from worker.effects import AFTER_END, EFFECTS
 from worker.orders import AbandonedError, ChildLostError, JobFaultError, Order, Outcome
 from worker.supervisor import Watch, supervised
-from worker.turns import next_run
+from worker.turns import next_turn
 
 Perform = Callable[[Order, Fetch, Watch], Outcome]
 
@@ -46,8 +46,10 @@ stopping = threading.Event()  # Set when this process shuts down: its runs go ba
 
 def execute_next(queue: str) -> None:
     """Another worker may claim the same run first."""
-    while not stopping.is_set() and (run_id := next_run(queue)) and not execute(run_id):
-        pass
+    is_done = False
+    while not is_done and not stopping.is_set():
+        with next_turn(queue) as run_id:
+            is_done = run_id is None or execute(run_id)
 
 
 def execute(run_id: UUID | str, perform: Perform = supervised) -> bool:
@@ -91,11 +93,23 @@ def recover(run: Run) -> None:
         logger.warning("Run lost, and queued again", extra={"fields": {"run_id": str(run.pk), "attempt": run.attempts}})
 
 
+@transaction.atomic
+def fail_for_want_of_a_worker(run: Run, minutes: int) -> None:
+    run.project = lock_project(run.project_id)
+    if Run.everything.filter(pk=run.pk, state=Run.State.QUEUED).select_for_update().exists():
+        run.failure = Run.Failure.INTERNAL
+        run.error = (
+            f"No worker has served the {run.queue} queue for {minutes} minutes. "
+            "Ask the site's operator to start one, or to check its connection to Redis. Then try again."
+        )
+        _end(run, Run.State.FAILED)
+
+
 def _queue_again(run: Run, *, attempts: int) -> bool:
     if held := _held(run).update(
         state=Run.State.QUEUED, attempts=attempts, seen_at=timezone.now(), progress=0, step=""
     ):
-        send_run(run)
+        wake_worker(run.queue)
     return bool(held)
 
 
@@ -127,11 +141,11 @@ def _claim(run_id: UUID | str) -> Run | None:
     queued = Run.everything.filter(pk=run_id, state=Run.State.QUEUED)
     if (run := queued.select_related("revision", "base", "other", "service_tags").first()) is None:
         return None
-    claim = {"state": Run.State.RUNNING, "started_at": timezone.now(), "seen_at": timezone.now()}
-    if not queued.filter(attempts=run.attempts).update(attempts=run.attempts + 1, **claim):
+    now = timezone.now()
+    claim = {"state": Run.State.RUNNING, "attempts": run.attempts + 1, "unheeded": 0, "started_at": now, "seen_at": now}
+    if not queued.filter(attempts=run.attempts).update(**claim):
         return None
-    run.refresh_from_db(fields=[*claim])
-    run.attempts += 1
+    vars(run).update(claim)
     return run
 
 
@@ -170,7 +184,9 @@ def _succeed(run: Run, outcome: Outcome) -> None:
     outcome = replace(outcome, result=_storable(outcome.result))
     run.result, run.summary = outcome.result, _storable(outcome.summary)
     for key, design in outcome.designs.items():
-        outcome.result[key] = store_revision(run.project, design, parent=run.revision, author=run.requested_by).hash
+        revision = store_revision(run.project, design, parent=run.revision, author=run.requested_by)
+        run.made.add(revision)
+        outcome.result[key] = revision.hash
     if outcome.file:
         RunFile.objects.create(run=run, **vars(outcome.file))
     if run.kind in EFFECTS:

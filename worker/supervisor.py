@@ -17,8 +17,8 @@ from django.conf import settings
 
 from studio.design.errors import InputError, UndecidedError
 from studio.design.files import MIB
+from studio.projects.blobs import Fetch
 from studio.projects.kinds import KINDS
-from studio.projects.parts import Fetch
 from worker.orders import ChildLostError, JobFaultError, Order, Outcome
 
 LOOK_SECONDS = 0.1
@@ -53,7 +53,6 @@ class Child:
 
     def perform(self, order: Order, fetch: Fetch, watch: Watch) -> Outcome:
         deadline = time.monotonic() + watch.seconds
-        self.roots.extend(order.roots.values())
         self._send(order)
         while True:
             try:
@@ -124,13 +123,62 @@ class Child:
             self._messages.put(("ended", None))
 
 
-_lock = threading.Lock()
-# By queue, so that a long check never takes the child that is warm for someone's next edit.
-_idle: dict[str, list[Child]] = {"quick": [], "long": []}
+class _Pool:
+    """The children of one queue."""
+
+    def __init__(self, patience: float) -> None:
+        self._patience = patience
+        self._changed = threading.Condition()
+        self._idle: list[Child] = []
+        self._busy: set[Child] = set()
+
+    def take(self, order: Order) -> Child:
+        """The child that has the most of these designs compiled; of equals, the one that was used last."""
+
+        def warmth(child: Child) -> int:
+            return sum(root in child.roots for root in order.roots.values())
+
+        def no_busy_one_is_better() -> bool:
+            return max(map(warmth, self._idle), default=-1) >= max(map(warmth, self._busy), default=-1)
+
+        with self._changed:
+            self._changed.wait_for(no_busy_one_is_better, self._patience)
+            self._idle = [child for child in self._idle if child.process.poll() is None] or [Child()]
+            child = max(reversed(self._idle), key=warmth)
+            self._idle.remove(child)
+            self._busy.add(child)
+            child.roots.extend(order.roots.values())
+            return child
+
+    def give_back(self, child: Child, *, is_sound: bool) -> None:
+        # What one job left in memory must not count against the next.
+        is_kept = is_sound and child.memory() < settings.RUN_MEMORY_BYTES * 0.6
+        if not is_kept:
+            child.kill()
+        with self._changed:
+            self._busy.remove(child)
+            if is_kept:
+                self._idle.append(child)
+            self._changed.notify_all()
+
+    def start(self) -> None:
+        with self._changed:
+            self._idle.append(Child())
+
+    def stop(self) -> None:
+        with self._changed:
+            while self._idle:
+                self._idle.pop().kill()
+
+
+# By queue, so that a long check never takes the child that is warm for someone's next edit. A quick job waits a
+# moment for a warm child: most are free again much sooner than another could start and compile.
+_pools = {"quick": _Pool(patience=0.3), "long": _Pool(patience=0)}
 
 
 def supervised(order: Order, fetch: Fetch, watch: Watch) -> Outcome:
-    child, is_sound = _take(order), False
+    pool = _pools[KINDS[order.kind].queue]
+    child, is_sound = pool.take(order), False
     try:
         outcome = child.perform(order, fetch, watch)
         is_sound = True
@@ -139,36 +187,16 @@ def supervised(order: Order, fetch: Fetch, watch: Watch) -> Outcome:
         is_sound = True
         raise
     finally:
-        # What one job left in memory must not count against the next.
-        if is_sound and child.memory() < settings.RUN_MEMORY_BYTES * 0.6:
-            with _lock:
-                _idle[KINDS[order.kind].queue].append(child)
-        else:
-            child.kill()
+        pool.give_back(child, is_sound=is_sound)
 
 
 def start_children() -> None:
     """So that the first question does not wait for one to start."""
-    with _lock:
-        for idle in _idle.values():
-            idle.append(Child())
+    for pool in _pools.values():
+        pool.start()
 
 
 @atexit.register
 def stop_children() -> None:
-    with _lock:
-        for idle in _idle.values():
-            while idle:
-                idle.pop().kill()
-
-
-def _take(order: Order) -> Child:
-    """The idle child that has the most of these designs compiled; of equals, the one that was used last."""
-    with _lock:
-        idle = _idle[KINDS[order.kind].queue]
-        idle[:] = [child for child in idle if child.process.poll() is None]
-        if not idle:
-            return Child()
-        child = max(reversed(idle), key=lambda each: sum(root in each.roots for root in order.roots.values()))
-        idle.remove(child)
-        return child
+    for pool in _pools.values():
+        pool.stop()

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, close_old_connections
+from django.db.models import Q
 from django.utils import timezone
 
 from studio.operations.metrics import note_sweep
@@ -12,14 +13,15 @@ from studio.operations.retention import delete_expired
 from studio.projects import uploads
 from studio.projects.models import Run
 from studio.projects.queue import send_on_commit
-from studio.projects.runs import send_run
+from studio.projects.runs import wake_worker
 from studio.reviews.live import read_what_is_due
 from studio.reviews.upkeep import projects_to_catch_up
 from worker import heartbeat
 from worker.deliveries import due_deliveries
-from worker.execution import recover, stopping
+from worker.execution import fail_for_want_of_a_worker, recover, stopping
 
 SILENCE = timedelta(seconds=30)
+UNSERVED_MINUTES = 15
 
 logger = logging.getLogger(__name__)
 
@@ -41,17 +43,35 @@ def keep_sweeping() -> None:
 
 def sweep(silence: timedelta = SILENCE) -> None:
     """`silence` is how long a run may go unheard of. The only worker of a studio that has just started needs none."""
-    now = timezone.now()
     unfinished = Run.everything.filter(state__in=Run.UNFINISHED)
-    for run in list(unfinished.filter(seen_at__lte=now - silence).order_by("created_at")):
+    served = _served_queues()
+    for run in list(unfinished.filter(seen_at__lte=timezone.now() - silence).order_by("created_at")):
         if run.state == Run.State.RUNNING:
             recover(run)
-        elif unfinished.filter(pk=run.pk, state=Run.State.QUEUED).update(seen_at=now):
-            send_run(run)
+        else:
+            _send_again(run, is_served=run.queue in served)
     read_what_is_due()
     for project_id in projects_to_catch_up():
         send_on_commit("catch_up", project_id, queue="quick")
-    for delivery_id in due_deliveries():
-        send_on_commit("deliver", delivery_id, queue="long")
+    if due_deliveries():
+        send_on_commit("deliver", queue="long")
     uploads.discard_orphans({params.get("upload") for params in unfinished.values_list("params", flat=True)})
     delete_expired()
+
+
+def _served_queues() -> set[str]:
+    """Those on which a worker is at a run, or has lately begun one."""
+    lately = timezone.now() - 2 * SILENCE
+    heard = Run.everything.filter(state__in=Run.BEGUN, seen_at__gt=lately)
+    worked_on = heard.filter(Q(state=Run.State.RUNNING) | Q(started_at__gt=lately))
+    return set(worked_on.order_by().values_list("queue", flat=True).distinct())
+
+
+def _send_again(run: Run, *, is_served: bool) -> None:
+    """It counts its tries and not the run's age, so the time for which the whole site was down fails nothing."""
+    unheeded = 0 if is_served else run.unheeded + 1
+    as_read = Run.everything.filter(pk=run.pk, state=Run.State.QUEUED, seen_at=run.seen_at)
+    if unheeded * SILENCE >= timedelta(minutes=UNSERVED_MINUTES):
+        fail_for_want_of_a_worker(run, UNSERVED_MINUTES)
+    elif as_read.update(seen_at=timezone.now(), unheeded=unheeded):
+        wake_worker(run.queue)

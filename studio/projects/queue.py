@@ -10,7 +10,8 @@ from redis import RedisError
 logger = logging.getLogger(__name__)
 _BROKER_ERRORS = (KombuError, RedisError, OSError)
 
-app = Celery("studio")
+# Celery's fix-up for Django would close the database connection around every task.
+app = Celery("studio", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 
 

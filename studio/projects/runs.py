@@ -6,6 +6,7 @@
 `kinds` lists what can be asked. A question that the project has asked before gives the same run, maybe finished.
 """
 
+import json
 import logging
 from collections.abc import Mapping
 from functools import cache
@@ -18,14 +19,14 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from studio.accounts.errors import ConflictError, NotFoundError
-from studio.accounts.validation import clean_choice
+from studio.accounts.validation import clean_choice, is_storable
 from studio.design import InputError
 from studio.design.dump import canonical_json
 from studio.projects import audit, uploads
 from studio.projects.access import Action, Actor, acting, find, may
+from studio.projects.blobs import digest_of
 from studio.projects.kinds import KINDS, QUESTIONS
 from studio.projects.models import Project, Revision, Run, RunFile
-from studio.projects.parts import digest_of
 from studio.projects.queue import send_on_commit
 
 MOST_UNFINISHED = 50  # For one person, so that nobody can fill the queues.
@@ -47,7 +48,8 @@ def start_run(
     may(actor, Action.VIEW, project).require()
     about = KINDS[clean_choice(kind, "kind", QUESTIONS)]
     cleaned = about.clean(params or {})
-    if len(text := canonical_json(cleaned)) > LARGEST_PARAMS or "\\u0000" in text or "\\ud" in text:
+    text = json.dumps(cleaned, ensure_ascii=False, separators=(",", ":"))
+    if len(text) > LARGEST_PARAMS or "\\u0000" in text or not is_storable(text):
         raise InputError.of("are too long, or hold a character that no name has", place="params")
     base = (base or project.head) if about.compares else None
     return queue_run(project, kind, actor=actor, revision=revision or project.head, base=base, params=cleaned)
@@ -95,7 +97,7 @@ def queue_run(
     if any(given and given.project_id != project.pk for given in (revision, base)):
         raise NotFoundError("There is no such revision.")
     crosses = other is not None and other.project_id != project.pk
-    tags = (other.project if other and crosses else project).service_tags_id
+    tags = other.project.service_tags_id if other and crosses else project.service_tags_id
     day = str(timezone.now().date()) if KINDS[kind].dated else None
     inputs = [kind, *(given and given.pk for given in (revision, base, other)), tags, params or {}, day, _version()]
     key = digest_of(canonical_json(inputs))
@@ -120,15 +122,21 @@ def queue_run(
             requested_by=actor.user if actor else None,
             token=actor.token if actor else None,
         )
-        send_run(run)
+        wake_worker(run.queue)
         fields = {"run_id": str(run.pk), "kind": kind, "project": project.slug}
         transaction.on_commit(lambda: logger.info("Run queued", extra={"fields": fields}))
     return run
 
 
-def send_run(run: Run) -> None:
-    """The message only says that its queue has one more run. Workers choose whose turn it is."""
-    send_on_commit("run", run.queue, queue=run.queue)
+def wake_worker(queue: str) -> None:
+    """The message only says that the queue has one more run. Workers choose whose turn it is."""
+    send_on_commit("run", queue, queue=queue)
+
+
+def cancel_superseded(runs: QuerySet[Run]) -> None:
+    """Those of the studio's own checks that have not begun. They would stand in the queue ahead of their successors."""
+    unwanted = runs.filter(state=Run.State.QUEUED, requested_by=None, changes=None)
+    unwanted.update(state=Run.State.CANCELLED, finished_at=timezone.now())
 
 
 def list_runs(*, actor: Actor, project: Project) -> QuerySet[Run]:

@@ -9,7 +9,7 @@ from studio.design.merge import Side, merge_designs
 from studio.projects.access import Actor
 from studio.projects.models import Revision, Run
 from studio.projects.revisions import design_of, store_revision
-from studio.projects.runs import queue_run
+from studio.projects.runs import cancel_superseded, queue_run
 from studio.reviews.leaks import refuse_secrets
 from studio.reviews.merge_box import current_check, merge_box, settle_state
 from studio.reviews.models import Change, Review, Save
@@ -64,9 +64,7 @@ def queue_check(change: Change) -> None:
     change.check_run = queue_run(change.project, "review", actor=None, revision=change.head, base=change.base)
     change.touch()
     if superseded and superseded != change.check_run_id:
-        # Quick edits would otherwise each leave a check in the queue, ahead of the one that matters.
-        unwanted = Run.objects.filter(pk=superseded, state=Run.State.QUEUED, requested_by=None, changes=None)
-        unwanted.update(state=Run.State.CANCELLED, finished_at=change.updated_at)
+        cancel_superseded(Run.objects.filter(pk=superseded))
     if change.check_run.succeeded:
         void_outdated_approvals(change)
 

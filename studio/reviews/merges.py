@@ -12,7 +12,7 @@ from studio.projects.addresses import index_addresses
 from studio.projects.models import Pin
 from studio.projects.queue import send_on_commit
 from studio.projects.revisions import design_of
-from studio.projects.runs import queue_run
+from studio.projects.runs import cancel_superseded, queue_run
 from studio.reviews.approvals import require_seen
 from studio.reviews.changes import changing
 from studio.reviews.governance import raise_flag
@@ -86,7 +86,9 @@ def _approval_record(actor: Actor, change: Change, box: MergeBox) -> dict[str, A
 def _merge(actor: Actor, change: Change, approval_record: dict[str, Any]) -> None:
     project, design, check = change.project, design_of(change.head), current_check(change)
     project.head_revision, project.merges, project.updated_at = change.head, project.merges + 1, timezone.now()
-    project.health = check.summary["health"] if check else {}
+    head_check = queue_run(project, "check", actor=None, revision=change.head)
+    cancel_superseded(project.runs.filter(kind="check").exclude(pk=head_check.pk))
+    project.health = (check or head_check).summary.get("health", {})
     project.save(update_fields=["head_revision", "merges", "health", "updated_at"])
     change.state, change.merge_number = Change.State.MERGED, project.merges
     change.merged_by, change.merged_at, change.approval_record = actor.user, project.updated_at, approval_record
@@ -106,7 +108,6 @@ def _merge(actor: Actor, change: Change, approval_record: dict[str, Any]) -> Non
     withdraw_review_requests(change)
     record("change.merged", actor, change, record=approval_record)
     announce("change.merged", f"{actor.user} merged {change}", actor=actor, change=change)
-    queue_run(project, "check", actor=None, revision=change.head)
     send_on_commit("catch_up", project.pk, queue="quick")
 
 

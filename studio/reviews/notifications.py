@@ -71,5 +71,5 @@ def announce(
     owed = [Delivery(webhook=webhook, payload=payload) for webhook in project.webhooks.all()]
     if settings.SENDS_EMAIL:
         owed += [Delivery(notification=notification, payload=payload) for notification in notifications]
-    for delivery in Delivery.objects.bulk_create(owed):
-        send_on_commit("deliver", delivery.pk, queue="long")
+    if Delivery.objects.bulk_create(owed):
+        send_on_commit("deliver", queue="long")

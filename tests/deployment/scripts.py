@@ -3,7 +3,9 @@
 import re
 import subprocess
 import time
+from contextlib import suppress
 
+import psutil
 import requests
 
 PATIENCE = 240  # In seconds. Only a failure waits so long.
@@ -23,6 +25,12 @@ def command(*arguments, environment, cwd=None, seconds=600):
     done = subprocess.run(arguments, env=environment, cwd=cwd, capture_output=True, text=True, timeout=seconds)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
 
 
 def address_in(log):

@@ -1,4 +1,4 @@
-"""Behind a TLS proxy, in front of a Redis that speaks TLS, and with no Redis."""
+"""Behind a TLS proxy, with a Redis that speaks TLS, with no Redis, and with no tables."""
 
 import http.client
 import ssl
@@ -12,7 +12,7 @@ import requests
 
 from tests.arm_server import self_signed
 from tests.deployment.scripts import Caller, command, password_in
-from tests.deployment.studios import ROOT, embedded
+from tests.deployment.studios import BIN, ROOT, embedded
 from tests.servers import Redis, running
 
 
@@ -94,3 +94,10 @@ def test_a_worker_without_redis_does_not_start():
         worker = studio.add("long-worker")
         done = subprocess.run(worker.arguments, env=worker.environment, capture_output=True, text=True, timeout=240)
     assert (done.returncode, "REDIS_URL is not set" in done.stderr) == (1, True)
+
+
+def test_a_command_on_a_database_without_tables_says_to_migrate(empty_postgres_url):
+    with embedded(DATABASE_URL=empty_postgres_url) as studio:
+        arguments = [BIN / "vnet-studio", "account", "first@example.com"]
+        done = subprocess.run(arguments, env=studio.environment, capture_output=True, text=True, timeout=240)
+    assert (done.returncode, "vnet-studio migrate" in done.stderr) == (2, True)

@@ -7,6 +7,7 @@ from random import Random
 import psutil
 import psycopg
 import pytest
+import redis
 import requests
 
 from benchmarks.estate import estate
@@ -15,10 +16,11 @@ from studio.design import design_from_data, edited
 from tests.arm_server import TOKEN, serving_arm
 from tests.cast import allow, small_design
 from tests.deployment.colleagues import Office, checked, merge_first_design, propose
-from tests.deployment.scripts import until
+from tests.deployment.scripts import has_ended, until
 from tests.deployment.studios import WORKERS, embedded, team
 from tests.live.estate import LEARNED, SUBSCRIPTION
 from tests.live.estate import estate as azure_estate
+from tests.servers import closed_address
 
 QUESTION = "10.1.0.4 to 10.1.1.4 1433"
 
@@ -61,12 +63,6 @@ def approved(author, reviewer, change):
     assert now["check"]["state"] == "succeeded", now["check"]
     reviewer.call("POST", f"{change}approve/", 201, revision=now["head"])
     return now["head"]
-
-
-def has_ended(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 @contextmanager
@@ -120,6 +116,17 @@ def test_redis_is_down_at_a_submit_and_comes_back_empty(studio):
     for worker in workers:
         worker.heartbeat.unlink()
     until(lambda: all(worker.is_ready() for worker in workers))
+
+
+def test_a_worker_outlives_a_redis_that_is_read_only_for_a_while(studio):
+    [author], worker = studio.project("failover", 1), studio.start("long-worker")
+    with redis.Redis.from_url(studio.redis.url) as server, closed_address() as primary:
+        server.replicaof(*primary.split(":"))
+        until(lambda: "ResponseError" in worker.said or "ReadOnlyError" in worker.said)
+        server.replicaof("NO", "ONE")
+    change = propose(author, small_design())
+    until(lambda: worker.process.poll() is not None or author.call("GET", change, 200)["check"]["state"] != "queued")
+    assert worker.process.poll() is None
 
 
 def after_more_answers(office, days, count):

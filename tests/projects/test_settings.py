@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:'studio.settings' found in sys.m
     [
         ("DATABASE_URL", "mysql://user:hunter2@db/studio"),
         ("REDIS_URL", "redis://:hunter2@host:port"),
+        ("REDIS_URL", "redis://:hunter2@host/studio"),
         ("VNET_STUDIO_PUBLIC_URL", "https://example.com/studio"),
         ("VNET_STUDIO_SECRET_KEY", "hunter2"),
         ("VNET_STUDIO_RUN_MEMORY_MB", "2GB"),

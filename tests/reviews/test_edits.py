@@ -6,6 +6,8 @@ from studio.projects.models import Blob, Run
 from studio.projects.revisions import design_of
 from studio.reviews import changes, edits, history, threads
 from studio.reviews.merge_box import merge_box
+from studio.reviews.merges import override_merge
+from studio.reviews.upkeep import catch_up
 from tests.cast import allow, run_queued_work
 
 A, B, HTTPS = "nsgs/web/rules/A", "nsgs/web/rules/B", "nsgs/web/rules/Https"
@@ -55,6 +57,19 @@ def test_a_typed_secret_is_refused_and_not_stored(shop):
 def test_quick_edits_leave_one_check_in_the_queue(shop):
     change = edit(shop, shop.draft({A: allow(1)}), {B: allow(2, 310)})
     assert list(Run.objects.filter(kind="review", state="queued")) == [change.check_run]
+
+
+def test_quick_merges_leave_one_check_in_the_queue_for_each_change_and_one_for_the_head(shop):
+    waiting = [shop.propose({f"groups/waiting-{number}": ["10.9.0.0/24"]}) for number in range(2)]
+    for number in range(3):
+        urgent = shop.draft({f"groups/urgent-{number}": ["10.8.0.0/24"]})
+        override_merge(actor=shop.admin, change=urgent, revision=urgent.head.hash, reason="Outage")
+        catch_up(urgent.project_id)
+    queued = Run.objects.filter(state="queued").exclude(changes__state="merged")
+    assert sorted((run.kind, run.revision_id) for run in queued) == [
+        ("check", shop.project.head.pk),
+        *(("review", shop.fresh(change).head_id) for change in waiting),
+    ]
 
 
 def test_undo_walks_back_and_keeps_what_a_rebase_brought(shop):

@@ -3,6 +3,7 @@ from unittest import mock
 
 import pytest
 from celery import Celery
+from django.db.models import F
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
@@ -11,6 +12,8 @@ from studio.design import InputError
 from studio.projects import queue, runs
 from studio.projects.kinds import KINDS
 from studio.projects.models import Run
+from studio.reviews.changes import check_change, submit_change
+from studio.reviews.models import Delivery
 from studio.settings import REDIS_OPTIONS
 from tests.cast import finished, make_cast
 from tests.servers import Redis, running
@@ -18,8 +21,8 @@ from worker import execution
 from worker.execution import MOST_ATTEMPTS, execute
 from worker.jobs import JOBS
 from worker.orders import ChildLostError, JobFaultError, Outcome
-from worker.sweeping import sweep
-from worker.turns import next_run
+from worker.sweeping import SILENCE, UNSERVED_MINUTES, sweep
+from worker.turns import next_turn
 
 
 def start(cast, kind="check", actor=None, **options):
@@ -73,6 +76,7 @@ def test_a_question_has_one_answer_within_a_project_and_none_outside_it(cast):
         ("routes", {}, "params/subnet"),
         ("trace", {"source": "10.0.0.4"}, "params"),
         ("trace", {"source": "a\0", "destination": "b"}, "params"),
+        ("trace", {"source": "a\ud800", "destination": "b"}, "params"),
         ("matrix", {"ports": "banana"}, "params/ports"),
         ("check", {"upload": "x"}, "params/upload"),
     ],
@@ -81,6 +85,10 @@ def test_a_bad_question_is_refused_before_it_is_queued(cast, kind, params, place
     with pytest.raises(InputError) as error:
         start(cast, kind, params=params)
     assert error.value.problems[0].place == place
+
+
+def test_a_question_may_hold_any_name_that_a_design_can(cast):
+    assert start(cast, "nsg", params={"nsg": "web \U0001f310"}).state == "queued"
 
 
 def test_one_person_cannot_fill_the_queue(cast, monkeypatch):
@@ -96,9 +104,69 @@ def test_askers_take_turns(cast):
         for port in ports:
             start(cast, "matrix", actor=actor, params={"protocols": "Tcp", "ports": port})
     served = []
-    while run_id := next_run("long"):
-        execute(run_id, lambda order, *others: served.append(int(order.params["ports"][0])) or Outcome({}))
+    for _ in range(6):
+        with next_turn("long") as run_id:
+            execute(run_id, lambda order, *others: served.append(int(order.params["ports"][0])) or Outcome({}))
     assert served == [1, 11, 21, 2, 12, 3]
+
+
+def test_one_askers_slow_traces_leave_a_thread_for_everyone_else(cast, sent):
+    def trace(actor, port):
+        return start(cast, "trace", actor=actor, params={"question": f"10.0.0.4 to 10.0.0.5 {port}"}).pk
+
+    first, second = trace(cast.viewer, 1), trace(cast.viewer, 2)
+
+    def slow(*arguments):
+        with next_turn("quick") as run_id:
+            assert run_id is None
+        other = trace(cast.editor, 3)
+        with next_turn("quick") as run_id:
+            assert run_id == other
+            execute(run_id, lambda *arguments: Outcome({}))
+        return Outcome({})
+
+    def serve():
+        with next_turn("quick") as run_id:
+            assert run_id == first
+            execute(run_id, slow)
+
+    assert sent(serve) == [("run", "quick", "quick")] * 2  # The editor's, and one in place of the message spent.
+    with next_turn("quick") as run_id:
+        assert run_id == second
+
+
+def sweep_for(minutes, meanwhile=lambda: None):
+    for _ in range(int(timedelta(minutes=minutes) / SILENCE)):
+        fall_silent(seconds=SILENCE.total_seconds())
+        meanwhile()
+        sweep()
+
+
+def test_a_run_that_no_worker_comes_for_fails_and_says_what_to_do(shop):
+    change = submit_change(actor=shop.editor, change=shop.draft({"description": "Unserved"}))
+    Run.objects.update(started_at=F("started_at") - timedelta(days=2))
+    fall_silent(days=2)  # The time for which nothing ran at all does not count.
+    sweep()
+    sweep_for(UNSERVED_MINUTES - 1)
+    assert shop.fresh(change).check_run.state == "queued"
+    sweep_for(1)
+    run = shop.fresh(change).check_run
+    assert (run.state, run.failure) == ("failed", "internal")
+    assert run.error.startswith("No worker has served the long queue for 15 minutes. Ask the site's operator")
+    assert run.error in shop.editor.user.notifications.get(event="change.checked").text
+    assert finished(check_change(actor=shop.editor, change=change).check_run).succeeded
+
+
+@pytest.mark.parametrize("state", ["running", "succeeded"])
+def test_a_run_waits_as_long_as_it_must_behind_a_working_worker_of_its_own_queue(cast, state):
+    ahead, behind, elsewhere = start(cast), start(cast, "intents"), start(cast, "forecast")
+
+    def work():
+        started_at = timezone.now() - timedelta(hours=state == "running")
+        Run.objects.filter(pk=ahead.pk).update(state=state, started_at=started_at, seen_at=timezone.now())
+
+    sweep_for(2 * UNSERVED_MINUTES, work)
+    assert [Run.objects.get(pk=run.pk).state for run in (behind, elsewhere)] == ["queued", "failed"]
 
 
 def test_a_message_that_the_broker_lost_is_sent_again(cast, sent):
@@ -154,11 +222,16 @@ def test_any_text_in_a_result_can_be_stored(cast):
     assert run.result == {"a": "x??? \\u0000 \\? é"}
 
 
-def test_old_runs_are_deleted_but_not_a_changes_check(shop):
+def test_the_sweep_deletes_old_runs_but_not_a_changes_check(shop):
     shop.ask("intents")
     fall_silent(days=31)
     sweep()
     assert list(Run.objects.all()) == [shop.project.changes.get().check_run]
+
+
+def test_the_sweep_sends_one_message_however_many_deliveries_are_owed(db, sent):
+    Delivery.objects.bulk_create(Delivery(payload={}) for _ in range(3))
+    assert sent(sweep) == [("deliver", "long")]
 
 
 def test_work_is_accepted_while_redis_is_down(cast, monkeypatch, caplog, django_capture_on_commit_callbacks):

@@ -1,5 +1,7 @@
 """With real child processes."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from unittest import mock
 
@@ -41,6 +43,22 @@ def test_one_child_serves_run_after_run_keeps_designs_warm_and_has_no_secrets(sh
     assert supervise(fetch=mock.Mock(side_effect=AssertionError)).result["routes"]
     [child] = children
     assert "planted" not in psutil.Process(child.process.pid).environ().values()
+
+
+@pytest.mark.parametrize(("patience", "count"), [(600, 1), (0, 2)])
+def test_a_quick_job_waits_for_the_warm_child_but_only_so_long(children, monkeypatch, patience, count):
+    pool, is_asking = supervisor._Pool(patience), threading.Event()
+    monkeypatch.setitem(supervisor._pools, "quick", pool)
+    order = mock.Mock(roots={"revision": "a"})
+    warm, wait = pool.take(order), pool._changed.wait
+    monkeypatch.setattr(pool._changed, "wait", lambda seconds: is_asking.set() or wait(seconds))
+    with ThreadPoolExecutor(1) as threads:
+        second = threads.submit(pool.take, order)
+        is_asking.wait() if patience else second.result()
+        pool.give_back(warm, is_sound=True)
+    pool.give_back(second.result(), is_sound=True)
+    pool.stop()
+    assert len(children) == count
 
 
 def test_a_job_is_killed_at_its_deadline(children):
