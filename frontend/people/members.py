@@ -45,10 +45,14 @@ def invited(request: HttpRequest, actor: Actor, project: Project | None) -> dict
         del form.fields["role"]
     if form.is_valid():
         with errors_on(form):
-            _, secret = invitations.invite(actor=actor, project=project, **form.cleaned_data)
-            link, form.is_bound = links.invitation_url(secret), False
+            made, secret = invitations.invite(actor=actor, project=project, **form.cleaned_data)
+            form.is_bound = False
+            if secret:
+                link = links.invitation_url(secret)
+            else:
+                messages.success(request, f"The invitation is on its way to {made.email}.")
     waiting = invitations.list_invitations(actor=actor, project=project)
-    return {"form": form, "link": link, "invitations": waiting, "sends_email": settings.SENDS_EMAIL}
+    return {"form": form, "link": link, "invitations": waiting}
 
 
 @project_page(FORM, writes=Action.ADMINISTER)

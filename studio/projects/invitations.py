@@ -24,19 +24,22 @@ LIFE = timedelta(days=7)
 GONE = "This invitation has been used, has expired or was withdrawn. Ask for a new one."
 
 
-def invite(*, actor: Actor, project: Project | None, email: str, role: str = "") -> tuple[Invitation, str]:
+def invite(*, actor: Actor, project: Project | None, email: str, role: str = "") -> tuple[Invitation, str | None]:
     """The invitation and its secret, which cannot be shown again; `links.invitation_url` makes it a link.
 
+    Where e-mail is set up there is no secret to show: only the invitee gets it, so that it proves their address.
     A project's admin invites to the project, and an operator to the site alone. The answer is the same whether or
     not the address has an account.
     """
+    _may_invite(actor, project).require()
+    email, secret = clean_email(email), new_secret()
+    role = clean_choice(role, "role", Role.values) if project else ""
+    if project and project.memberships.filter(user__email=email).exists():
+        raise ConflictError(f"{email} is already a member.")
+    if settings.SENDS_EMAIL:
+        _mail(actor, project, email, secret)
     with _inviting(actor, project):
-        email = clean_email(email)
-        role = clean_choice(role, "role", Role.values) if project else ""
-        if project and project.memberships.filter(user__email=email).exists():
-            raise ConflictError(f"{email} is already a member.")
         open_invitations().filter(project=project, email=email).update(revoked_at=timezone.now())
-        secret = new_secret()
         invitation = Invitation.objects.create(
             project=project,
             email=email,
@@ -46,11 +49,7 @@ def invite(*, actor: Actor, project: Project | None, email: str, role: str = "")
             expires_at=timezone.now() + LIFE,
         )
         _record("invitation.created", actor, invitation)
-        # Sent from here, so that the secret waits in neither the database nor the broker.
-        subject = f"{actor.user} invites you to {project or 'VNet Studio'}"
-        body = f"{subject}. The link works once, within {LIFE.days} days:\n\n{links.invitation_url(secret)}\n"
-        transaction.on_commit(lambda: try_to_send(to=email, subject=subject, body=body))
-        return invitation, secret
+    return invitation, None if settings.SENDS_EMAIL else secret
 
 
 def list_invitations(*, actor: Actor, project: Project | None) -> QuerySet[Invitation]:
@@ -121,6 +120,14 @@ def use_up(invitation: Invitation, user: User) -> None:
     if invitation.project:
         Membership.objects.get_or_create(project=invitation.project, user=user, defaults={"role": invitation.role})
     _record("invitation.accepted", Actor(user), invitation)
+
+
+def _mail(actor: Actor, project: Project | None, email: str, secret: str) -> None:
+    """At once, so that the secret waits in no queue and a failure is seen. Before the lock, since mail is slow."""
+    subject = f"{actor.user} invites you to {project or 'VNet Studio'}"
+    body = f"{subject}. The link works once, within {LIFE.days} days:\n\n{links.invitation_url(secret)}\n"
+    if failure := try_to_send(to=email, subject=subject, body=body):
+        raise ConflictError(f"The invitation could not be sent. {failure} Try again, or ask the site's operator.")
 
 
 def _may_invite(actor: Actor, project: Project | None) -> Answer:
