@@ -18,7 +18,14 @@ class Link:
 
 
 # Pages that have no link of their own, and the one that stands for each.
-_UNDER = {"edit": "resources", "paste": "resources", "settings": "resources", "fix": "findings", "spoke": "topology"}
+_UNDER = {
+    "edit": "resources",
+    "rename": "resources",
+    "paste": "resources",
+    "settings": "resources",
+    "fix": "findings",
+    "spoke": "topology",
+}
 Groups = list[tuple[str, list[Link]]]
 
 

@@ -7,6 +7,7 @@ from frontend.addresses import views as addresses
 from frontend.addresses.sizing import sizing
 from frontend.changes import actions, review
 from frontend.editing import bulk, resource, suggestions
+from frontend.editing.rename import rename
 from frontend.findings import fixes
 from frontend.findings import views as findings
 from frontend.people import credentials, members, site, tokens
@@ -28,6 +29,7 @@ design = [
     path("addresses/", addresses.plan, name="address-plan"),
     path("addresses/sizing/", sizing, name="sizing"),
     path("edit/<path:path>/", resource.edit, name="edit"),
+    path("rename/<path:path>/", rename, name="rename"),
     path("delete/<path:path>/", resource.delete, name="delete"),
     path("move/<path:path>/", resource.move, name="move"),
     path("paste/<path:path>/", bulk.paste, name="paste"),

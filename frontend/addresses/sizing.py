@@ -5,9 +5,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from frontend.access import errors_on, project_page
+from frontend.editing.fields import YamlField
 from frontend.forms import Form, lines
 from frontend.markup import with_code
-from frontend.resources.forms import NestedField
 from frontend.scope import Scope
 from studio import planning
 from studio.design import Design, InputError
@@ -16,7 +16,7 @@ from studio.workloads import describe_profiles
 
 class SizingForm(Form):
     profile = forms.ChoiceField()
-    settings = NestedField(required=False, widget=lines(3), help_text=with_code("Such as `max_nodes: 100`."))
+    settings = YamlField(required=False, widget=lines(3), help_text=with_code("Such as `max_nodes: 100`."))
 
     def __init__(self, request: HttpRequest, design: Design) -> None:
         super().__init__(request.GET or None)

@@ -11,9 +11,9 @@ from django.shortcuts import redirect, render
 
 from frontend.access import BUTTON, FORM, View, errors_on, posted, project_page, reported
 from frontend.changes.review import OverrideForm, ReplyForm, ThreadForm, VerdictForm, change_of, review_page
+from frontend.editing.fields import YamlField
 from frontend.editing.saving import show_effect
 from frontend.forms import Form, lines
-from frontend.resources.forms import NestedField
 from frontend.scope import Scope
 from studio.projects.access import Action
 from studio.reviews import approvals, changes, edits, history, merges, threads
@@ -94,7 +94,7 @@ def rebase(request: HttpRequest, scope: Scope) -> HttpResponse:
 
 def _written(value: Any) -> str:
     if value and isinstance(value, dict | list):
-        return str(NestedField().prepare_value(value))
+        return str(YamlField().prepare_value(value))
     return "(not there)" if value is None else json.dumps(value, ensure_ascii=False)
 
 

@@ -1,6 +1,7 @@
 """Edits of more than one resource: pasted rows, the YAML, the design's own settings, and a new spoke."""
 
 import re
+from collections.abc import Mapping
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
@@ -8,18 +9,19 @@ from django.shortcuts import render
 
 from frontend.access import FORM, errors_on, posted, project_page
 from frontend.changes.effects import edit_list
+from frontend.editing.fields import ListField
+from frontend.editing.model_form import ModelForm
 from frontend.editing.pasted import pasted_edits, usual_columns
 from frontend.editing.saving import is_ready, save, show_effect
 from frontend.forms import Form, lines
 from frontend.markup import words
-from frontend.resources.forms import ListField, ModelForm
 from frontend.resources.kinds import KINDS, TABULAR, entries, shape, short_name
 from frontend.runs import attachment
 from frontend.scope import Scope
 from studio import planning
 from studio.accounts.errors import NotFoundError
 from studio.design import Design, InputError, dump_yaml, edited, parse_design, to_data
-from studio.design.paths import SECTIONS
+from studio.design.paths import HEADER, SECTIONS
 from studio.design.settings import Limits, Prices, Settings
 from studio.projects.access import Action
 
@@ -106,10 +108,8 @@ def yaml(request: HttpRequest, scope: Scope) -> HttpResponse:
     form = YamlForm(posted(request))
     if is_ready(request, scope, form):
         with errors_on(form):
-            after = save(
-                request, scope, parse_design(form.cleaned_data["text"].replace("\r\n", "\n")), "Edit the design"
-            )
-            return show_effect(f"{after.root}yaml/")
+            design = parse_design(form.cleaned_data["text"].replace("\r\n", "\n"))
+            return show_effect(f"{save(request, scope, design, 'Edit the design').root}yaml/")
     is_large = scope.revision.counts["rules"] + scope.revision.counts["subnets"] > LARGEST_TYPED and not form.is_bound
     if not is_large and not form.is_bound:
         form.initial["text"] = dump_yaml(scope.design)
@@ -125,16 +125,27 @@ def yaml_file(request: HttpRequest, scope: Scope) -> HttpResponse:
 
 @project_page(FORM, writes=Action.EDIT)
 def design_settings(request: HttpRequest, scope: Scope) -> HttpResponse:
-    design, data = scope.design, posted(request)
-    header = design.model_dump(include={"name", "description", "region", "subscription", "resource_group"})
-    form = ModelForm(data, Design, header, without=(*SECTIONS, "format", "settings"))
-    own = ModelForm(data, Settings, to_data(design.settings), without=("limits", "prices"), prefix="settings")
-    limits = ModelForm(data, Limits, to_data(design.settings.limits), prefix="limits")
-    prices = ModelForm(data, Prices, to_data(design.settings.prices), prefix="prices")
+    design, sent, settings = scope.design, posted(request), scope.design.settings
+    header = design.model_dump(include=set(HEADER) - {"settings"})
+    without = (*SECTIONS, "format", "settings", *(() if design.not_read else ("not_read",)))
+    form = ModelForm(sent, header, Design, without=without)
+    own = ModelForm(sent, to_data(settings), Settings, without=("limits", "prices"), prefix="settings")
+    limits = ModelForm(sent, to_data(settings.limits), Limits, prefix="limits")
+    prices = ModelForm(sent, to_data(settings.prices), Prices, prefix="prices")
     if is_ready(request, scope, form) and all(each.is_valid() for each in (own, limits, prices)):
+        edits = {name: form.as_data().get(name) for name in form.changed_data}
+        edits["settings"] = own.as_data() | {"limits": limits.as_data(), "prices": prices.as_data()}
         with errors_on(form):
-            edits = {name: form.as_data().get(name) for name in form.changed_data}
-            edits["settings"] = own.as_data() | {"limits": limits.as_data(), "prices": prices.as_data()}
-            return show_effect(f"{save(request, scope, edits, 'Edit the settings of the design').root}settings/")
+            try:
+                return show_effect(f"{save(request, scope, edits, 'Edit the settings of the design').root}settings/")
+            except InputError as error:
+                _share_out(error, {"settings/limits": limits, "settings/prices": prices, "settings": own, "": form})
     sections = {"Defaults": form, "Addresses and mail": own, "Azure's limits": limits, "Prices, in US dollars": prices}
     return render(request, "editing/settings.html", {"scope": scope, "sections": sections})
+
+
+def _share_out(error: InputError, forms_by_path: Mapping[str, Form]) -> None:
+    """Each problem goes to the first form whose path its place begins with."""
+    for problem in error.problems:
+        path = next(path for path in forms_by_path if problem.place.startswith(path))
+        forms_by_path[path].add_problems(InputError(problem), [path])

@@ -5,11 +5,12 @@ from typing import Any
 
 from frontend.resources.kinds import entries
 from studio.design import Design, InputError
+from studio.design.fields import EVERY
 from studio.design.paths import ORDERED
 from studio.design.security import PrioritisedRule, band_range
 
 STEP = 10
-CATCH_ALL = ("Any",)
+BEYOND = 4097  # Past the last priority that Azure takes.
 
 
 class Ladder:
@@ -22,29 +23,19 @@ class Ladder:
         self.own = {rule.name for rule in holder.rules if not getattr(rule, "owner", None)}
         every = design.custom_rules(key) if section == "nsgs" else holder.rules
         self.rules = sorted((rule for rule in every if rule.direction == direction), key=lambda rule: rule.priority)
-        usable: Iterable[int] = range(1 if section == "admin_rules" else 100, 4097)
-        barred: set[int] = set()
-        if section == "nsgs":
-            bands = (
-                holder.policy_priorities,
-                *(design.rule_sets[name].reserved_priorities for name in holder.rule_sets),
-            )
-            barred = {priority for band in bands for priority in usable if priority in band_range(band)}
-        elif section == "rule_sets":
-            usable = [each for each in usable if each in band_range(holder.reserved_priorities)] or usable
-            users = (nsg for nsg, each in design.nsgs.items() if key in each.rule_sets)
-            others = (rule for nsg in users for rule in design.custom_rules(nsg) if rule not in holder.rules)
-            barred = {rule.priority for rule in others if rule.direction == direction}
-        self.usable = [priority for priority in usable if priority not in barred]
+        self.usable = _usable(design, section, key, direction)
 
-    def next_priority(self, taken: Iterable[int] = ()) -> int:
-        """For a new rule: after the others, but ahead of a closing rule that takes all traffic."""
-        closing = next((rule.priority for rule in self.rules if _takes_everything(rule)), 4097)
+    def next_priorities(self, count: int, taken: Iterable[int] = ()) -> list[int]:
+        """For new rules: after the others, but ahead of a closing rule that takes all traffic."""
+        closing = next((rule.priority for rule in self.rules if _takes_everything(rule)), BEYOND)
         before = [each for each in (*(rule.priority for rule in self.rules), *taken) if each < closing]
         free = self._free(max(before, default=0), closing)
-        if not free:
-            raise InputError.of("give one: none is free after the last rule", place=f"{self.collection}/priority")
-        return next((priority for priority in free if priority % STEP == 0), free[0])
+        if len(free) < count:
+            room = f"only {len(free):,} of {count:,} are" if free else "none is"
+            raise InputError.of(f"give one: {room} free after the last rule", place=f"{self.collection}/priority")
+        round_ones = [priority for priority in free if priority % STEP == 0]
+        spaced = round_ones if len(round_ones) >= count else free[:: len(free) // count]
+        return list(spaced[:count])
 
     def moved(self, name: str, places: int) -> dict[str, int]:
         """New priorities, by rule. Neighbours shift only where there is no gap."""
@@ -53,7 +44,7 @@ class Ladder:
         if not 0 <= target <= len(others):
             raise InputError.of(f"{name} is already the {'first' if places < 0 else 'last'} of its direction")
         low = others[target - 1].priority if target else 0
-        high = others[target].priority if target < len(others) else 4097
+        high = others[target].priority if target < len(others) else BEYOND
         if free := self._free(low, high):
             round_ones = [priority for priority in free if priority % STEP == 0]
             nearest = round_ones[-1 if places < 0 else 0] if round_ones else free[len(free) // 2]
@@ -68,8 +59,26 @@ class Ladder:
         return [priority for priority in self.usable if low < priority < high]
 
 
+def _usable(design: Design, section: str, key: str, direction: str) -> Sequence[int]:
+    """An NSG keeps out of others' bands. A rule set keeps to its own, and clear of the NSGs that include it."""
+    if section == "admin_rules":
+        return range(1, BEYOND)
+    every = range(100, BEYOND)
+    if section == "nsgs":
+        nsg = design.nsgs[key]
+        reserved = (design.rule_sets[name].reserved_priorities for name in nsg.rule_sets)
+        bands = [band_range(band) for band in (nsg.policy_priorities, *reserved) if band]
+        return [priority for priority in every if not any(priority in band for band in bands)]
+    rule_set = design.rule_sets[key]
+    band = band_range(rule_set.reserved_priorities)
+    users = (name for name, nsg in design.nsgs.items() if key in nsg.rule_sets)
+    others = (rule for name in users for rule in design.custom_rules(name) if rule not in rule_set.rules)
+    taken = {rule.priority for rule in others if rule.direction == direction}
+    return [priority for priority in [each for each in every if each in band] or every if priority not in taken]
+
+
 def _takes_everything(rule: PrioritisedRule) -> bool:
-    return rule.protocol == "Any" and rule.source == rule.destination == rule.ports == rule.source_ports == CATCH_ALL
+    return rule.protocol == "Any" and rule.source == rule.destination == rule.ports == rule.source_ports == EVERY
 
 
 def move_edits(design: Design, path: str, places: int) -> dict[str, Any]:

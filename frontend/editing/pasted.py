@@ -136,9 +136,9 @@ def _check(kind: str, data: dict[str, Any]) -> None:
 
 def _choose_priorities(design: Design, collection: str, rules: Sequence[dict[str, Any]]) -> None:
     for direction in ("Inbound", "Outbound"):
-        ladder, own = Ladder(design, collection, direction), [rule for rule in rules if rule["direction"] == direction]
+        own = [rule for rule in rules if rule["direction"] == direction]
         taken = [rule["priority"] for rule in own if "priority" in rule]
-        for rule in own:
-            if "priority" not in rule:
-                rule["priority"] = ladder.next_priority(taken)
-                taken.append(rule["priority"])
+        if waiting := [rule for rule in own if "priority" not in rule]:
+            chosen = Ladder(design, collection, direction).next_priorities(len(waiting), taken)
+            for rule, priority in zip(waiting, chosen, strict=True):
+                rule["priority"] = priority

@@ -1,39 +1,58 @@
 """Names and tags that complete a word."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from heapq import nsmallest
 
 from django.http import HttpRequest, JsonResponse
 
 from frontend.access import project_page
-from frontend.resources.kinds import REFERENCES
+from frontend.resources.kinds import entries
 from frontend.scope import Scope
-from studio.design import Design
+from studio.checks import all_checks
+from studio.design import Design, resources
+from studio.design.links import WORD_SECTIONS
 from studio.design.tags import BUILT_IN_TAGS, REGIONS, SERVICE_TAGS, regional_tag
+from studio.workloads.profile import profile_names
 
 MOST = 20
-_NAMED = {
-    "vnet": "vnets",
-    "asg": "asgs",
-    "group": "groups",
-    "site": "sites",
-    "nic": "nics",
-    "ipgroup": "ip_groups",
-    "endpoint": "private_endpoints",
-}
+
+
+def _service_tags(word: str) -> Iterable[str]:
+    """After a tag's name and a dot, its regional tags."""
+    parent, dot, _ = word.partition(".")
+    if dot and parent in map(str.lower, SERVICE_TAGS):
+        return (regional_tag(parent, region) for region in REGIONS)
+    return SERVICE_TAGS
+
+
+def _addresses(design: Design, word: str) -> Iterator[str]:
+    yield from ("Any", *BUILT_IN_TAGS)
+    yield from (f"subnet:{name}" for name in design.subnets())
+    for prefix, section in WORD_SECTIONS.items():
+        yield from (f"{prefix}:{name}" for name in getattr(design, section))
+    yield from _service_tags(word)
 
 
 def _names(design: Design, kind: str, word: str) -> Iterable[str]:
-    parent, dot, _ = word.partition(".")
-    is_tag = dot and parent.lower() in map(str.lower, SERVICE_TAGS)
-    tags = [regional_tag(parent, region) for region in REGIONS] if is_tag else [*BUILT_IN_TAGS, *SERVICE_TAGS]
-    if kind == "addresses":
-        named = (f"{prefix}:{name}" for prefix, section in _NAMED.items() for name in getattr(design, section))
-        return ["Any", *tags[:3], *(f"subnet:{name}" for name in design.subnets()), *named, *tags[3:]]
-    known: dict[str, Iterable[str]] = {"tags": ["0.0.0.0/0", *tags], "regions": map(str.lower, REGIONS)}
-    if kind == "subnets":
-        return design.subnets()
-    return getattr(design, kind) if kind in REFERENCES.values() else known.get(kind, ())
+    """`kind` is one of these words, or the path of a collection."""
+    match kind:
+        case "addresses":
+            return _addresses(design, word)
+        case "appliances":
+            return (*design.firewalls, *design.gateways, *design.nics)
+        case "checks":
+            return all_checks()
+        case "paths":
+            return (path for path, _ in resources(design))
+        case "profiles":
+            return profile_names(design)
+        case "regions":
+            return map(str.lower, REGIONS)
+        case "subnets":
+            return design.subnets()
+        case "tags":
+            return ("0.0.0.0/0", *BUILT_IN_TAGS, *_service_tags(word))
+    return entries(design, kind) or ()
 
 
 @project_page()

@@ -10,9 +10,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from frontend.access import BUTTON, FORM, errors_on, posted, project_page, reported
+from frontend.editing.fields import ListField
 from frontend.forms import FilesField, Form, UploadForm, lines, uploaded
 from frontend.markup import with_code
-from frontend.resources.forms import ListField
 from frontend.scope import Scope
 from frontend.tables import paged
 from studio.projects.access import Action

@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from frontend.access import FORM, errors_on, posted, project_page, site_page
+from frontend.editing.fields import ListField
 from frontend.forms import FilesField, UploadForm, lines, uploaded
-from frontend.resources.forms import ListField
 from frontend.results import result_of
 from frontend.scope import Scope
 from studio.planning import TEMPLATES, template_design

@@ -1,1 +1,1 @@
-"""The pages of a design's resources: lists, details and forms, all derived from its model."""
+"""The pages of a design's resources: lists and details, all derived from its model."""

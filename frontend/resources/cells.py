@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from frontend.markup import NOTHING, badge, code, health, icon, joined, link, words
@@ -18,13 +18,17 @@ from studio.design.fields import Model
 from studio.design.links import path_of_word
 from studio.design.paths import written_at
 from studio.design.security import DEFAULT_RULES
+from studio.planning.drift.differences import shown
 
 Row = tuple[str, Any]  # A path and its resource.
 
+_PAIR = '<span><span class="muted">{}</span> {}</span>'
+# Fields whose values are not set as code.
 _WORDS = frozenset(
     (
-        *("description", "unknown", "reason", "direction", "protocol", "kind", "sku", "next_hop", "profile", "region"),
-        *("version", "name", "owner", "private_endpoint_policies", "subscription", "resource_group"),
+        *("description", "unknown", "reason", "title", "advice", "differences", "name", "owner"),
+        *("direction", "protocol", "kind", "sku", "next_hop", "profile", "version", "private_endpoint_policies"),
+        *("region", "subscription", "resource_group"),
     )
 )
 
@@ -52,7 +56,7 @@ def resource_link(scope: Scope, path: str) -> SafeString:
 def _one(scope: Scope, field: str, value: Any) -> object:
     design, text = scope.design, str(value)
     if isinstance(value, Model | Mapping | list):
-        return code(json.dumps(to_data(value) if isinstance(value, Model) else value, ensure_ascii=False))
+        return _nested(to_data(value) if isinstance(value, Model) else value)
     if field in ADDRESS_FIELDS and (path := address_path(design, text)):
         return link(scope.href(path), code(text))
     if design.subnet(text) and ("subnet" in field):
@@ -64,33 +68,45 @@ def _one(scope: Scope, field: str, value: Any) -> object:
     return text if field in _WORDS else code(text)
 
 
+def _nested(value: Any) -> SafeString:
+    pairs = value.items() if isinstance(value, Mapping) else [("", value)]
+    parts = ((words(key), code(shown(each))) for key, each in pairs)
+    return format_html('<div class="pairs">{}</div>', format_html_join("", _PAIR, parts))
+
+
 def value_cell(scope: Scope, field: str, value: Any) -> object:
     if isinstance(value, bool):
         return "Yes" if value else format_html('<span class="muted">{}</span>', "No")
-    if isinstance(value, Mapping) and field in ("azure", "definition") and value:
+    if isinstance(value, Mapping) and field == "azure" and value:
         return format_html('<pre tabindex="0">{}</pre>', json.dumps(value, indent=2, ensure_ascii=False))
+    if isinstance(value, list) and any(isinstance(each, Mapping) for each in value):
+        return format_html('<div class="stack tight">{}</div>', format_html_join("", "{}", zip(map(_nested, value))))
     if isinstance(value, Mapping):
-        return joined(code(f"{key}: {each}") for key, each in value.items())
+        return joined(code(f"{key}: {each if isinstance(each, str) else shown(each)}") for key, each in value.items())
     if isinstance(value, tuple | list):
         return joined(_one(scope, field, each) for each in value)
     return NOTHING if value in (None, "") else _one(scope, field, value)
 
 
 def facts(scope: Scope, kind: str, resource: Model) -> list[tuple[str, object]]:
-    """The fields that tell the kind apart, and whichever others are set."""
-    always, found = KINDS[kind].columns.split(), []
+    """The fields that tell the kind apart, and whichever others are set. The page shows the rest elsewhere."""
+    always, elsewhere, found = KINDS[kind].columns.split(), (*parts_of(kind), "unknown", "description"), []
     for name, info in type(resource).model_fields.items():
         value = getattr(resource, name)
         is_set = name in always or value != info.get_default(call_default_factory=True)
-        if (
-            is_set
-            and name not in (*parts_of(kind), "unknown", "description")
-            and not (name == "name" and info.is_required())
-        ):
-            found.append((words(info.alias or name), value_cell(scope, name, value)))
-    return found + [
-        (words(name), value_cell(scope, name, value)) for name, value in (resource.model_extra or {}).items()
-    ]
+        if is_set and name not in elsewhere and not (name == "name" and info.is_required()):
+            label = "Name in Azure" if name == "name" else words(info.alias or name)
+            found.append((label, value_cell(scope, name, value)))
+    for name, value in (resource.model_extra or {}).items():
+        if kind == "profiles" and name == "settings" and isinstance(value, Mapping):
+            found.append((words(name), value_cell(scope, name, [{"name": key, **value[key]} for key in value])))
+        else:
+            found.append((words(name), value_cell(scope, name, value)))
+    return found
+
+
+def row_name(row: Row, *, is_full: bool = False) -> str:
+    return short_name(row[0]) if is_full else row[0].rpartition("/")[2]
 
 
 def name_cell(scope: Scope, path: str, resource: Model, name: str) -> SafeString:
@@ -110,20 +126,12 @@ def findings_cell(scope: Scope, row: Row) -> SafeString:
 
 
 def columns_of(scope: Scope, kind: str, rows: Sequence[Row], *, full_names: bool = False) -> list[Column]:
-    def name(row: Row) -> str:
-        return short_name(row[0]) if full_names else row[0].rpartition("/")[2]
+    def name(row: Row) -> SafeString:
+        return name_cell(scope, *row, row_name(row, is_full=full_names))
 
     usual, fields = KINDS[kind].columns.split(), model_of(kind).model_fields
-    columns = [
-        Column(
-            "name",
-            "Name",
-            lambda row: name_cell(scope, row[0], row[1], name(row)),
-            lambda row: natural(name(row)),
-            "name",
-        )
-    ]
-    for field in (*usual, *(field for field in fields if field not in (*usual, "name", "azure", "definition"))):
+    columns = [Column("name", "Name", name, lambda row: natural(row_name(row, is_full=full_names)), "name")]
+    for field in (*usual, *(field for field in fields if field not in (*usual, "name", "azure"))):
         label, optional = words(fields[field].alias or field), field not in usual
         if field in parts_of(kind):
             count = partial(_count, field)

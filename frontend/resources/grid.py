@@ -1,16 +1,16 @@
 """The table of one collection, in which rules and routes are edited where they stand."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, get_args
 
-from django.http import HttpRequest, QueryDict
+from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from frontend.editing.resource import Editor
+from frontend.editing.editor import Editor
 from frontend.markup import icon
-from frontend.resources.cells import Row, columns_of
+from frontend.resources.cells import Row, columns_of, row_name
 from frontend.resources.kinds import KINDS, TABULAR, entries, model_of, shape
 from frontend.resources.search import matches
 from frontend.scope import Scope
@@ -19,8 +19,15 @@ from studio.design.fields import Model
 from studio.design.paths import ORDERED
 from studio.design.security import PrioritisedRule
 
-_FILTERS = {"direction": ("Inbound", "Outbound"), "access": ("Allow", "Deny"), "expect": ("allow", "deny")}
-_PASSING = ("edit", "add", "saved")
+_FILTERED = ("direction", "access", "expect")
+# Parts of an address that are about one visit, not about which rows are shown.
+_PASSING = ("edit", "add", "saved", "up", "down")
+# Not templates, which would slow a page of many rows.
+_LINK = '<a class="button quiet small" href="{href}" aria-label="{label}" title="{label}">{icon}</a>'
+_BUTTON = (
+    '<button class="button quiet small" form="row-actions" formaction="{action}" name="way" value="{way}"'
+    ' aria-label="{label}" title="{label}"{focus}>{icon}</button>'
+)
 
 
 def resource_table(
@@ -29,18 +36,18 @@ def resource_table(
     def reader(field: str) -> Callable[[Row], str]:
         return lambda row: str(getattr(row[1], field))
 
+    def search(row: Row, word: str) -> bool:
+        return matches(row_name(row, is_full=full_names), row[1], word)
+
     fields = model_of(kind).model_fields
+    filtered = (name for name in _FILTERED if name in fields)
     return table(
         request,
         KINDS[kind].plural,
         [*columns_of(scope, kind, rows, full_names=full_names), *more],
         rows,
-        search=lambda row, word: matches(
-            "/".join(row[0].split("/")[1::2]) if full_names else row[0].rpartition("/")[2], row[1], word
-        ),
-        filters=[
-            Filter(name, name.capitalize(), values, reader(name)) for name, values in _FILTERS.items() if name in fields
-        ],
+        search=search,
+        filters=[Filter(name, name.capitalize(), get_args(fields[name].annotation), reader(name)) for name in filtered],
         hint="Filter by name or address",
     )
 
@@ -54,8 +61,9 @@ class Grid:
         self.kind, self.own = KINDS[self.shape], entries(scope.design, collection) or {}
         self.is_tabular = self.shape in TABULAR
         self.is_ordered = issubclass(model_of(self.shape), PrioritisedRule) or self.shape.partition("/")[2] in ORDERED
-        self.view = QueryDict(mutable=True)
-        self.view.update({key: str(value) for key, value in request.GET.items() if key not in _PASSING})
+        self.view = request.GET.copy()
+        for name in _PASSING:
+            self.view.pop(name, None)
         self.edited = request.GET.get("edit", "")
         self.editor = None
         if scope.is_editable and self.is_tabular and (self.edited in self.own or "add" in request.GET):
@@ -66,7 +74,7 @@ class Grid:
             self.editor.form.fields["name"].widget.attrs["autofocus"] = not self.editor.form.is_bound
 
     def table(self, *more: Column) -> Table:
-        actions = [Column("actions", "", self._actions, style="actions")] * self.scope.is_editable
+        actions = [Column("actions", "", self._actions, style="actions")] if self.scope.is_editable else []
         shown = resource_table(self.request, self.scope, self.shape, self._rows(), *more, *actions)
         shown.draw_row = self._draw
         return shown
@@ -96,21 +104,21 @@ class Grid:
         return shown.plain_row(row, "" if self._is_own(*row) else "faded")
 
     def _actions(self, row: Row) -> SafeString:
-        path, scope = row[0], self.scope
-        name = path.rpartition("/")[2]
+        path, name = row[0], row_name(row)
         if not self._is_own(*row):
             return SafeString("")
         view = self.view.copy()
         view["edit"] = name
-        target = f"?{view.urlencode()}" if self.is_tabular else scope.href(path, "edit")
-        moving = f"{scope.href(path, 'move')}?{self.view.urlencode()}"
-        buttons = [
-            (moving, way, f"Move {name} {way}", icon(f"arrow-{way}")) for way in ("up", "down") if self.is_ordered
-        ]
-        buttons.append((scope.href(path, "delete"), "", f"Delete {name}", icon("trash-2")))
-        button = (
-            '<button class="button quiet small" form="row-actions" formaction="{0}" name="way" value="{1}"'
-            ' aria-label="{2}" title="{2}">{3}</button>'
-        )
-        pencil = '<a class="button quiet small" href="{0}" aria-label="Edit {1}" title="Edit {1}">{2}</a>{3}'
-        return format_html(pencil, target, name, icon("pencil"), format_html_join("", button, buttons))
+        form = f"?{view.urlencode()}" if self.is_tabular else self.scope.href(path, "edit")
+        controls = [format_html(_LINK, href=form, label=f"Edit {name}", icon=icon("pencil"))]
+        for way in ("up", "down") if self.is_ordered else ():
+            action = f"{self.scope.href(path, 'move')}?{self.view.urlencode()}"
+            was_pressed = self.request.GET.get(way) == name
+            controls.append(_button(action, f"Move {name} {way}", f"arrow-{way}", way, has_focus=was_pressed))
+        controls.append(_button(self.scope.href(path, "delete"), f"Delete {name}", "trash-2"))
+        return format_html_join("", "{}", zip(controls))
+
+
+def _button(action: str, label: str, glyph: str, way: str = "", *, has_focus: bool = False) -> SafeString:
+    focus = " autofocus" if has_focus else ""
+    return format_html(_BUTTON, action=action, way=way, label=label, icon=icon(glyph), focus=focus)

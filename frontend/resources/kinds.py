@@ -1,14 +1,16 @@
 """The kinds of thing in a design, and how to find one by its path."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, get_args
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict
 
+from studio.accounts.errors import NotFoundError
 from studio.design import Design, resource_at
-from studio.design.fields import Members, Model, Properties
+from studio.design.fields import Members, Model
+from studio.design.links import LINKED_SECTIONS
 from studio.design.paths import SECTIONS, members
 
 
@@ -19,12 +21,16 @@ class Group(Model):
 
 
 class Profile(Model):
-    """Likewise for a team's own workload profile."""
+    """Likewise for a team's own workload profile, which a design holds as it was written."""
 
-    definition: Properties = Field(description="Its settings, flows and source.")
+    model_config = ConfigDict(extra="allow")
+
+    title: str = ""
+    extends: str = ""
+    as_of: str = ""
 
 
-BARE: Mapping[str, type[Model]] = {"groups": Group, "profiles": Profile}
+_STAND_INS: Mapping[str, type[Model]] = {"groups": Group, "profiles": Profile}
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class Kind:
     singular: str
     plural: str
     icon: str
-    columns: str
+    columns: str  # The fields that tell one from another, with spaces between them.
     purpose: str = ""
 
     @property
@@ -117,7 +123,9 @@ KINDS: Mapping[str, Kind] = {
     "workloads": Kind(
         "workload", "workloads", "boxes", "profile description", "Clusters and services, with their needs."
     ),
-    "profiles": Kind("workload profile", "workload profiles", "book-marked", "", "Your own kinds of workload."),
+    "profiles": Kind(
+        "workload profile", "workload profiles", "book-marked", "title extends as_of", "Your own kinds of workload."
+    ),
     "waivers": Kind("waiver", "waivers", "bell-off", "reason expires", "Findings that are accepted for a time."),
     "pins": Kind("pin", "pins", "pin", "project revision resources", "Resources borrowed from another project."),
 }
@@ -130,21 +138,7 @@ SHELVES = {
     "Promises": ("intents", "workloads", "profiles", "waivers"),
 }
 # The section that a field's value is a key of.
-REFERENCES = {
-    "nsg": "nsgs",
-    "route_table": "route_tables",
-    "nat_gateway": "nat_gateways",
-    "subnet": "subnets",
-    "vnet": "vnets",
-    "vnets": "vnets",
-    "gateway": "gateways",
-    "policy": "firewall_policies",
-    "parent": "firewall_policies",
-    "rule_sets": "rule_sets",
-    "asgs": "asgs",
-    "public_ip": "public_ips",
-    "public_ips": "public_ips",
-}
+REFERENCES = {**LINKED_SECTIONS, "rule_sets": "rule_sets"}
 ADDRESS_FIELDS = frozenset(("source", "destination", "addresses", "members", "target", "translated_address"))
 
 
@@ -166,8 +160,8 @@ def _model_in(annotation: Any) -> type[Model] | None:
 @cache
 def model_of(kind: str) -> type[Model]:
     model: type[BaseModel] | None = Design
-    if kind in BARE:
-        return BARE[kind]
+    if kind in _STAND_INS:
+        return _STAND_INS[kind]
     for name in kind.split("/"):
         assert model
         model = _model_in(model.model_fields[name].annotation)
@@ -185,10 +179,10 @@ def parts_of(kind: str) -> tuple[str, ...]:
 def entries(design: Design, collection: str) -> Mapping[str, Model] | None:
     """What `vnets` or `vnets/hub/subnets` holds, by key. None if there is no such collection."""
     match collection.split("/"):
-        case [section] if section in BARE:
-            field = next(iter(BARE[section].model_fields))
-            held = getattr(design, section).items()
-            return {key: BARE[section].model_construct(**{field: value}) for key, value in held}
+        case ["groups"]:
+            return {key: Group.model_construct(addresses=addresses) for key, addresses in design.groups.items()}
+        case ["profiles"]:
+            return {key: Profile.model_construct(None, **written) for key, written in design.profiles.items()}
         case [section] if section in SECTIONS:
             return members(getattr(design, section))
         case [section, key, part] if part in parts_of(section):
@@ -203,6 +197,19 @@ def find(design: Design, path: str) -> Model | None:
     return found or (resource_at(design, path) if shape(path) == "nsgs/rules" and path.count("/") == 3 else None)
 
 
+def existing(design: Design, path: str) -> Model:
+    """What is written at that path, for a page that changes it."""
+    collection, _, key = path.rpartition("/")
+    if (found := (entries(design, collection) or {}).get(key)) is None:
+        raise NotFoundError("The design has no such resource.")
+    return found
+
+
+def described(path: str) -> str:
+    """`vnets/hub/subnets/web` as `the subnet hub/web`."""
+    return f"the {KINDS[shape(path)].singular} {short_name(path)}"
+
+
 def short_name(path: str) -> str:
     """`vnets/hub/subnets/web` as `hub/web`."""
     return "/".join(path.split("/")[1::2]) or path
@@ -215,17 +222,21 @@ def users_of(design: Design, path: str) -> Iterator[str]:
     for kind in KINDS if fields else ():
         if naming := fields & model_of(kind).model_fields.keys():
             for user, resource in every(design, kind):
-                values = (getattr(resource, field) for field in naming)
-                if any(name in value if isinstance(value, tuple) else value == name for value in values):
+                if any(name in _names_in(getattr(resource, field)) for field in naming):
                     yield user
+
+
+def _names_in(value: Any) -> Collection[str]:
+    if isinstance(value, Mapping):
+        return value.values()
+    return value if isinstance(value, tuple) else (value,)
 
 
 def every(design: Design, kind: str) -> Iterator[tuple[str, Model]]:
     section, _, part = kind.partition("/")
     for key, resource in (entries(design, section) or {}).items():
         if part:
-            yield from (
-                (f"{section}/{key}/{part}/{name}", each) for name, each in members(getattr(resource, part)).items()
-            )
+            for name, each in members(getattr(resource, part)).items():
+                yield f"{section}/{key}/{part}/{name}", each
         else:
             yield f"{section}/{key}", resource

@@ -20,6 +20,7 @@ from studio.design.compare import DESIGN_PATH
 from studio.design.fields import Model
 from studio.design.paths import written_at
 from studio.formats.sheets.writing import rules_as_csv
+from studio.planning.renaming import can_be_renamed
 from studio.projects.access import Action
 from studio.reviews.history import Origin, provenance
 
@@ -86,39 +87,49 @@ def _page(request: HttpRequest, scope: Scope, path: str, part: str) -> HttpRespo
     assert found is not None
     more, template = _PROOFS.get(kind, (None, "resources/page.html"))
     context = more(request, scope, short_name(path)) if more else {}
-    if parts := parts_of(kind):
-        part = part or _first_part(found, parts)
+    parts, grid = parts_of(kind), None
+    if parts:
+        part = part or next((name for name in parts if getattr(found, name)), parts[0])
         grid = Grid(request, scope, f"{path}/{part}", context.get("remarks", {}))
-        if response := grid.editor and grid.editor.saved():
+    if request.method == "POST":
+        if not grid or not grid.editor:
+            raise ConflictError("That row is gone, or this design can no longer be edited. Nothing was saved.")
+        if response := grid.editor.saved(grid.view.urlencode()):
             return response
-        tabs = [
-            Link(
-                KINDS[f"{kind}/{name}"].title, scope.href(f"{path}/{name}"), "", len(getattr(found, name)), name == part
-            )
-            for name in parts
-        ]
+    if grid:
+        tabs = [_tab(scope, f"{path}/{name}", len(getattr(found, name)), is_current=name == part) for name in parts]
         context |= {"grid": grid, "table": grid.table(), "tabs": tabs}
-    if request.method == "POST" and not (parts and context["grid"].editor):
-        raise ConflictError("That row is gone, or this design can no longer be edited. Nothing was saved.")
+    return render(request, template, context | _about(scope, path, found))
+
+
+def _tab(scope: Scope, collection: str, count: int, *, is_current: bool) -> Link:
+    return Link(KINDS[shape(collection)].title, scope.href(collection), "", count, is_current)
+
+
+def _about(scope: Scope, path: str, found: Model) -> dict[str, Any]:
+    """What the page of any resource shows. `home` is where it is written: a default rule has none."""
     steps, home = path.split("/"), written_at(scope.design, path)
+    collection, _, key = home.rpartition("/")
+    crumbs = [Link(KINDS[steps[0]].title, scope.href(steps[0]))]
+    if len(steps) > 2:
+        crumbs.append(Link(steps[1], scope.href("/".join(steps[:3]))))
     users = list(users_of(scope.design, path))
-    about = (f for f in scope.findings if f"{f['resource']}/".startswith(f"{path}/"))
-    context |= {
+    findings = (each for each in scope.findings if f"{each['resource']}/".startswith(f"{path}/"))
+    return {
         "scope": scope,
         "path": path,
-        "home": home if home.rpartition("/")[2] in (entries(scope.design, home.rpartition("/")[0]) or {}) else "",
+        "home": home if key in (entries(scope.design, collection) or {}) else "",
+        "can_be_renamed": can_be_renamed(path),
         "name": steps[-1],
-        "kind": KINDS[kind],
+        "kind": KINDS[shape(path)],
         "resource": found,
-        "crumbs": [Link(KINDS[steps[0]].title, scope.href(steps[0]))]
-        + [Link(steps[1], scope.href("/".join(steps[:3])))] * (len(steps) > 2),
-        "facts": facts(scope, kind, found),
-        "findings": list(islice(about, MOST_LISTED)),
+        "crumbs": crumbs,
+        "facts": facts(scope, shape(path), found),
+        "findings": list(islice(findings, MOST_LISTED)),
         "users": users[:MOST_LISTED],
-        "more_users": max(len(users) - MOST_LISTED, 0),
+        "more_users": len(users[MOST_LISTED:]),
         "origins": _origins(scope, path, found),
     }
-    return render(request, template, context)
 
 
 def _origins(scope: Scope, path: str, resource: Model) -> list[tuple[str, Origin]]:
@@ -132,7 +143,3 @@ def _origins(scope: Scope, path: str, resource: Model) -> list[tuple[str, Origin
         for origin in provenance(**scope.who, resource=each)
     }
     return sorted(found.values(), key=lambda each: -(each[1].change.merge_number or 0))[:MOST_LISTED]
-
-
-def _first_part(resource: object, parts: tuple[str, ...]) -> str:
-    return next((name for name in parts if getattr(resource, name)), parts[0])

@@ -23,6 +23,7 @@ def edited(design: Design, changes: Mapping[str, Any]) -> Design:
 
 
 def entry_key(entry: Any) -> str:
+    """The last part of the path of a rule, a route, an intent or a waiver, whether it is a model or plain data."""
     if isinstance(entry, Model):
         return str(getattr(entry, "key", ""))
     if not isinstance(entry, Mapping):
@@ -32,12 +33,16 @@ def entry_key(entry: Any) -> str:
     return f"{entry['collection']}:{entry.get('name')}" if entry.get("collection") else str(entry.get("name"))
 
 
+def _is_list_of_entries(field: str) -> bool:
+    return field == "routes" or field.endswith("rules")
+
+
 def _opened(node: Model) -> dict[str, Any]:
     """One level of a model as data, with its collections still holding their models."""
     collections = {
         name: value
         for name, value in node.__dict__.items()
-        if (isinstance(value, tuple | Mapping) and name in ("subnets", "peerings", "routes")) or name.endswith("rules")
+        if name in ("subnets", "peerings") or _is_list_of_entries(name)
     }
     return to_data(node) | collections
 
@@ -50,8 +55,9 @@ def _with(node: Any, steps: list[str], value: Any, path: str) -> Any:
         raise InputError.of(f"there is nothing named {quoted(step)} here", place=path)
     mapping = _opened(node) if isinstance(node, Model) else dict(node)
     if rest:
-        is_list = step == "routes" or (step.endswith("rules") and "format" not in mapping)
-        mapping[step] = _with(mapping.get(step, [] if is_list and len(steps) == 2 else {}), rest, value, path)
+        if step in mapping or value is not None:  # Deleting from what is not there must not create it.
+            is_list = len(rest) == 1 and _is_list_of_entries(step)
+            mapping[step] = _with(mapping.get(step, [] if is_list else {}), rest, value, path)
     elif value is None:
         mapping.pop(step, None)
     else:

@@ -1,4 +1,7 @@
-"""Finds and rewrites the names by which one part of a design refers to another."""
+"""Finds and rewrites the names by which one part of a network refers to another.
+
+Names that Azure never sees, as in workloads and waivers, are left to `studio.planning.renaming`.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
@@ -20,7 +23,8 @@ Link = Callable[[str], str | None]
 Reword = Callable[[str], Iterable[str]]
 
 _ADDRESSES, _PARTS = "addresses", "parts"
-_LINKS = {
+# The section that a field's value is a key of.
+LINKED_SECTIONS = {
     "asgs": "asgs",
     "gateway": "gateways",
     "nat_gateway": "nat_gateways",
@@ -46,7 +50,8 @@ _FIELDS_BY_TYPE: dict[type, dict[str, str]] = {
     Pool: {"members": _ADDRESSES},
     InboundNatRule: {"target": _ADDRESSES},
 }
-_WORD_SECTIONS = {
+# The section that holds what a word such as `nic:web-1` names.
+WORD_SECTIONS = {
     "vnet": "vnets",
     "nic": "nics",
     "asg": "asgs",
@@ -62,8 +67,8 @@ def path_of_word(word: str) -> str | None:
     address = parse_address(word)
     if address.kind == "subnet":
         return subnet_path(address.name)
-    if address.kind in _WORD_SECTIONS:
-        return f"{_WORD_SECTIONS[address.kind]}/{address.name}"
+    if address.kind in WORD_SECTIONS:
+        return f"{WORD_SECTIONS[address.kind]}/{address.name}"
     return f"vnets/{address.vnet}" if address.vnet else None
 
 
@@ -101,13 +106,14 @@ def following(link: Link, word: str) -> list[str]:
     if target is None:
         return []
     address = parse_address(word)
-    return [str(address._replace(vnet=_name_in(target)) if address.vnet else address._replace(name=_name_in(target)))]
+    name = _name_in(target)
+    return [str(address._replace(vnet=name) if address.vnet else address._replace(name=name))]
 
 
 @cache
 def _fields(kind: type[Model]) -> dict[str, str]:
     names = kind.model_fields
-    found = {name: _LINKS[name] for name in names if name in _LINKS}
+    found = {name: LINKED_SECTIONS[name] for name in names if name in LINKED_SECTIONS}
     found |= {name: _PARTS for name in names if name in _HOLD_PARTS or name.endswith("rules")}
     for base in reversed(kind.__mro__):
         found |= _FIELDS_BY_TYPE.get(base, {})

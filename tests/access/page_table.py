@@ -139,6 +139,8 @@ PAGE_ROWS = [
     Row(f"GET {MERGED}/addresses/sizing/?profile=bastion", VIEWER),
     Row(f"GET {MERGED}/edit/nsgs/web/", EDITOR),
     Row(f"POST {DRAFT}/edit/nsgs/web/", EDITOR),
+    Row(f"GET {MERGED}/rename/nsgs/web/", EDITOR),
+    Row(f"POST {DRAFT}/rename/nsgs/web/", EDITOR),
     Row(f"POST {DRAFT}/delete/nsgs/web/rules/Draft/", EDITOR, {"etag": "{draft_etag}"}),
     Row(f"POST {DRAFT}/move/nsgs/web/rules/Draft/", EDITOR),
     Row(f"POST {DRAFT}/paste/nsgs/web/rules/", EDITOR),

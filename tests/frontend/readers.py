@@ -18,9 +18,13 @@ class _Forms(HTMLParser):
         super().__init__()
         self.actions, self.values, self.buttons = {}, {}, []
         self._form = self._field = self._button = None
+        self._templates = 0
         self.feed(html)
 
     def handle_starttag(self, tag, attrs):
+        self._templates += tag == "template"
+        if self._templates:
+            return
         attrs = dict(attrs)
         form = attrs.get("form", self._form)
         values = self.values.setdefault(form, {})
@@ -28,7 +32,9 @@ class _Forms(HTMLParser):
             self._form = attrs.get("id", len(self.actions))
             self.actions[self._form] = attrs.get("action", "")
         elif tag == "input" and (attrs.get("type") not in ("checkbox", "radio", "file") or "checked" in attrs):
-            values[attrs.get("name")] = attrs.get("value", "on" if "checked" in attrs else "")
+            name, value = attrs.get("name"), attrs.get("value", "on" if "checked" in attrs else "")
+            earlier = values.get(name, [])
+            values[name] = [*([earlier] if isinstance(earlier, str) else earlier), value] if name in values else value
         elif tag in ("select", "textarea"):
             self._field = tag, values, attrs["name"]
         elif tag == "option" and ("selected" in attrs or self._field[2] not in self._field[1]):
@@ -44,6 +50,7 @@ class _Forms(HTMLParser):
             self._field[1][self._field[2]] = data.removeprefix("\n")
 
     def handle_endtag(self, tag):
+        self._templates -= tag == "template"
         self._form = None if tag == "form" else self._form
         self._button = None if tag == "button" else self._button
         self._field = None if tag in ("select", "textarea") else self._field

@@ -1,5 +1,7 @@
 """Every kind of thing can be edited by a form, and nothing that was typed or stored is lost."""
 
+from urllib.parse import quote
+
 import pytest
 
 from frontend.resources.kinds import KINDS, every, parts_of
@@ -38,7 +40,7 @@ def test_every_kind_can_be_added_with_the_values_that_its_form_shows(cast, edito
             **shown | {"key": "copy", "etag": editor.typed("etag")} | ({"name": "copy"} if shown.get("name") else {}),
         )
         copy = dict(every(editor.design, kind)).get(f"{collection}/copy")
-        apart = dict.fromkeys(("name", *parts_of(kind)))
+        apart = dict.fromkeys(("name", "flows", *parts_of(kind)))
         assert copy, f"{kind}: {editor.text}"
         assert to_data(copy) | apart == to_data(original) | apart, kind
 
@@ -106,7 +108,7 @@ def test_a_peering_can_bring_its_other_half(cast, editor):
 
 def test_what_is_in_use_is_not_deleted(cast, editor):
     editor.open("merged/resources/nsgs/web/").press("Delete")
-    assert "vnets/app/subnets/web/nsg" in editor.text
+    assert "It is used by the subnet app/web." in editor.text
     assert cast.project.changes.count() == 1
 
 
@@ -154,6 +156,7 @@ def test_users_text_stays_text_on_every_page_that_shows_it(cast, editor):
         | {
             f"vnets/{name}": {
                 "address_space": "10.9.0.0/16",
+                "tags": {name: name},
                 "subnets": {name: {"prefixes": "10.9.0.0/24", "nsg": name}},
             }
         },
@@ -168,6 +171,8 @@ def test_users_text_stays_text_on_every_page_that_shows_it(cast, editor):
         "report/",
         "subnets/",
         "yaml/",
+        f"rename/nsgs/{quote(name)}/",
+        f"edit/vnets/{quote(name)}/",
         "resources/nsgs/",
     ):
         assert "<img src=x" not in editor.open(f"changes/{change.number}/{page}").html, page
@@ -180,7 +185,7 @@ def test_a_workloads_list_is_edited_entry_by_entry_and_its_other_settings_stay(c
     services = [{"name": "old", "ports": [80]}, {"name": "kept", "ports": [443], "floating_ip": False}]
     settings = {"workloads/cluster/load_balancers": services, "workloads/cluster/network_plugin": "Kubenet"}
     change = cast.draft(edited(everything(), settings))
-    typed = {"load_balancers__0__name": "", "load_balancers__2__name": "new", "load_balancers__2__ports": "53"}
+    typed = {"load_balancers": ["1", "2"], "load_balancers__2__name": "new", "load_balancers__2__ports": "53"}
     saved = (
         editor.open(f"changes/{change.number}/edit/workloads/cluster/").press(SAVE, **typed).design.workloads["cluster"]
     )
@@ -191,3 +196,25 @@ def test_a_workloads_list_is_edited_entry_by_entry_and_its_other_settings_stay(c
 def test_a_new_vnet_or_subnet_starts_with_the_next_free_range(editor):
     assert editor.open("merged/edit/vnets/").typed("address_space") == "10.0.0.0/22"
     assert editor.open("merged/edit/vnets/app/subnets/").typed("prefixes") == "10.1.2.0/24"
+
+
+def test_a_row_that_is_saved_or_moved_comes_back_to_the_same_view_of_its_table(editor):
+    view = "q=https&column=ports&column=source"
+    assert view in editor.open(f"merged/resources/nsgs/web/?{view}&edit=Https").press(NEW, ports="8443").url
+    assert view in editor.press("Move Https down").url
+
+
+def test_a_rule_that_is_renamed_in_its_row_takes_its_waiver_along(cast, editor):
+    waiver = {"check": "rule-shadowed", "resource": "nsgs/web/rules/Https", "reason": "Known", "expires": "2099-01-01"}
+    change = cast.draft({"waivers": [waiver]})
+    editor.open(f"changes/{change.number}/resources/nsgs/web/?edit=Https").press(SAVE, name="Tls")
+    assert editor.design.waivers[0].resource == "nsgs/web/rules/Tls"
+
+
+def test_a_bad_design_setting_is_marked_at_its_own_field(editor):
+    editor.open("merged/settings/").press(NEW, limits__rules_per_nsg="-1")
+    assert 'id="id_limits-rules_per_nsg_error"' in editor.html
+
+
+def test_a_pin_is_made_where_grants_are_listed(editor):
+    assert editor.open("merged/edit/pins/").url.endswith("/settings/sharing/")

@@ -73,6 +73,15 @@ def test_fifty_rows_without_priorities_get_them_in_order_ahead_of_the_closing_de
     assert [rule.name for rule in design.custom_rules("web")] == ["Https", *(f"R{n}" for n in range(50)), "Deny-All"]
 
 
+def test_rows_are_set_closer_where_round_priorities_would_run_out():
+    design = edited(small_design(), {f"{RULES}/Deny-All/priority": 301})
+    rows = [f"R{n}\t\tInbound\tAllow\tTcp\t*\t*\t{8000 + n}\n" for n in range(101)]
+    chosen = [rule.priority for rule in pasted("".join(rows[:50]), design=design).custom_rules("web")]
+    assert chosen == [200, *range(201, 301, 2), 301]
+    with pytest.raises(InputError, match="only 100 of 101 are free"):
+        pasted("".join(rows), design=design)
+
+
 def test_a_row_changes_only_the_columns_that_it_has():
     rule = pasted("Name\tDirection\tAccess\tPort\nHttps\tInbound\tAllow\t8443").nsgs["web"].rules[0]
     assert (rule.priority, rule.source, rule.ports) == (200, ("vnet:app",), ("8443",))

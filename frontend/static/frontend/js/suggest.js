@@ -8,15 +8,21 @@ async function suggest(input) {
   if (!source) return;
   const [, before = "", word] = input.value.match(SEPARATOR);
   const asked = ++latest;
-  const answer = await fetch(`${source}?${new URLSearchParams({ kind: input.dataset.suggest, q: word })}`).catch(() => null);
-  if (!answer?.ok || answer.redirected) return;
-  const { suggestions } = await answer.json();
-  if (asked !== latest) return;
+  const query = new URLSearchParams({ kind: input.dataset.suggest, q: word });
+  // A request that fails, or that a page's departure cuts short, only leaves the field without suggestions.
+  const answer = await fetch(`${source}?${query}`)
+    .then((response) => response.json())
+    .catch(() => null);
+  if (!answer || asked !== latest) return;
   const list = document.getElementById("suggestions");
-  list.replaceChildren(...suggestions.map((name) => new Option("", before + name)));
+  list.replaceChildren(...answer.suggestions.map((name) => new Option("", before + name)));
   input.setAttribute("list", list.id);
 }
 
-for (const type of ["focusin", "input"]) {
-  document.addEventListener(type, (event) => event.target.dataset?.suggest && suggest(event.target));
-}
+document.addEventListener("input", ({ target }) => target.dataset?.suggest && suggest(target));
+
+document.addEventListener("focusin", ({ target }) => {
+  if (!target.dataset?.suggest) return;
+  document.getElementById("suggestions").replaceChildren(); // The fields share one list.
+  suggest(target);
+});

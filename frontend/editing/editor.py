@@ -1,0 +1,153 @@
+"""The form of one resource, and the edits that it makes."""
+
+from contextlib import suppress
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+
+from frontend.access import errors_on, posted
+from frontend.editing.data_form import KEY, Data, DataForm
+from frontend.editing.fields import typed
+from frontend.editing.model_form import ModelForm
+from frontend.editing.order import Ladder
+from frontend.editing.saving import is_ready, save, show_effect
+from frontend.editing.workload_form import profile_form, workload_form
+from frontend.resources.kinds import (
+    KINDS,
+    TABULAR,
+    described,
+    entries,
+    is_listed,
+    model_of,
+    parts_of,
+    shape,
+    short_name,
+)
+from frontend.scope import Scope
+from studio.accounts.errors import NotFoundError
+from studio.design import InputError, to_data
+from studio.design.edit import entry_key
+from studio.design.errors import quoted
+from studio.design.security import PrioritisedRule
+from studio.planning import next_free_range
+from studio.planning.renaming import PART_FIELDS, can_be_renamed, waivers_following
+
+PEERINGS = "vnets/peerings"
+# Which field of a new resource starts with the next free range, and of what length.
+_RANGE_FIELDS = {"vnets": ("address_space", 22), "vnets/subnets": ("prefixes", 24)}
+_MIRRORED = {"allow_gateway_transit": "use_remote_gateways", "use_remote_gateways": "allow_gateway_transit"}
+
+
+class Editor:
+    """For the resource at a path or, at a collection's path, for a new one. A `compact` form fits in a table's row."""
+
+    def __init__(self, request: HttpRequest, scope: Scope, path: str, *, compact: bool = False) -> None:
+        self.request, self.scope, self.path, self.shape = request, scope, path, shape(path)
+        self.is_new = path.count("/") % 2 == 0
+        self.collection, _, self.key = (path, "", "") if self.is_new else path.rpartition("/")
+        held = entries(scope.design, self.collection)
+        if held is None or not (self.is_new or self.key in held):
+            raise NotFoundError("The design has no such resource.")
+        self.kind, self.taken = KINDS[self.shape], held
+        self.has_priority = issubclass(model_of(self.shape), PrioritisedRule)
+        self.form = self._form(compact=compact)
+        self._suggest_sibling_parts()
+        if self.is_new:
+            self._add_fields_of_a_new_one()
+
+    @property
+    def title(self) -> str:
+        if not self.is_new:
+            return f"Edit {described(self.path)}"
+        return f"Add {self.kind.one}" + (f" to {short_name(self.collection)}" if "/" in self.collection else "")
+
+    @property
+    def is_renamed_elsewhere(self) -> bool:
+        """Its name is not among its fields."""
+        return not self.is_new and not is_listed(self.shape) and can_be_renamed(self.path)
+
+    def saved(self, query: str = "") -> HttpResponse | None:
+        """Where to go, if the form was sent and has been saved. `query` keeps a table's filter and page."""
+        if not is_ready(self.request, self.scope, self.form):
+            return None
+        data = self.form.as_data()
+        key = entry_key(data) if is_listed(self.shape) else self.key or self.form.cleaned_data[KEY]
+        path = f"{self.collection}/{key}"
+        with errors_on(self.form, (path, self.path, self.collection)):
+            self._refuse_key(key)
+            title = f"Add {described(path)}" if self.is_new else self.title
+            after = save(self.request, self.scope, self._edits(key, data), title)
+            page = after.href(self.collection if "/" in self.collection else path)
+            return show_effect(f"{page}?{query}" if query else page)
+        return None
+
+    def _form(self, *, compact: bool) -> DataForm:
+        design, sent, model = self.scope.design, posted(self.request), model_of(self.shape)
+        if self.shape == "profiles":
+            return profile_form(sent, design.profiles.get(self.key))
+        stored = None if self.is_new else to_data(self.taken[self.key])
+        if self.shape == "workloads":
+            return workload_form(sent, design, stored or {"profile": self.request.GET["profile"]})
+        columns = ("name", *self.kind.columns.split())
+        in_a_row = (*columns, "source_ports", "description")
+        without = tuple(name for name in model.model_fields if name not in in_a_row) if compact else ()
+        suggested = self._free_range() | self.request.GET.dict() if self.is_new else {}
+        form = ModelForm(sent, stored, model, without=(*parts_of(self.shape), *without), suggested=suggested)
+        form.order_fields(columns if self.shape in TABULAR else None)
+        return form
+
+    def _free_range(self) -> dict[str, str]:
+        if self.shape in _RANGE_FIELDS:
+            field, length = _RANGE_FIELDS[self.shape]
+            vnet = short_name(self.collection) if "/" in self.collection else None
+            with suppress(InputError):
+                return {field: next_free_range(self.scope.design, length, vnet=vnet)}
+        return {}
+
+    def _suggest_sibling_parts(self) -> None:
+        """A load balancer's rule names its front ends and pools, and a firewall's its collections."""
+        holder = self.collection.rpartition("/")[0]
+        for part, names in PART_FIELDS.items():
+            for name in self.form.fields.keys() & names if holder else ():
+                self.form.fields[name].widget.attrs["data-suggest"] = f"{holder}/{part}"
+
+    def _add_fields_of_a_new_one(self) -> None:
+        form, is_peering = self.form, self.shape == PEERINGS
+        if not is_listed(self.shape):
+            attrs = typed(suggests="vnets" if is_peering else "") | {"aria-required": "true"}
+            form.fields[KEY] = forms.CharField(label="Remote VNet" if is_peering else "Name")
+            form.fields[KEY].widget.attrs |= attrs
+            form.order_fields([KEY])
+        if is_peering:
+            form.fields["both"] = forms.BooleanField(required=False, initial=True, label="Add the other half too")
+            form.order_fields([KEY, "both"])
+        if self.has_priority:
+            form.fields["priority"] = forms.IntegerField(required=False)
+            form.fields["priority"].widget.attrs["placeholder"] = "Next free"
+        form.main_fields()[0].field.widget.attrs["autofocus"] = not form.is_bound
+
+    def _edits(self, key: str, data: Data) -> dict[str, Any]:
+        design, path = self.scope.design, f"{self.collection}/{key}"
+        if self.has_priority and "priority" not in data:
+            data["priority"] = Ladder(design, self.collection, data["direction"]).next_priorities(1)[0]
+        edits = {path if self.is_new else self.path: data.get("addresses", []) if self.shape == "groups" else data}
+        if self.shape == PEERINGS and self.form.cleaned_data.get("both"):
+            return self._other_half(key, data) | edits
+        if not self.is_new and key != self.key and self.shape != "waivers":
+            return edits | {"waivers": waivers_following(design, self.path, path)}
+        return edits
+
+    def _refuse_key(self, key: str) -> None:
+        place = next(name for name in (KEY, "resource", "name", "") if not name or name in self.form.fields)
+        if "/" in key:
+            raise InputError.of("cannot hold a '/'", place=place)
+        if key != self.key and key in self.taken:
+            raise InputError.of(f"there is already {self.kind.one} named {quoted(key)}", place=place)
+
+    def _other_half(self, remote: str, half: Data) -> dict[str, Any]:
+        own, vnets = short_name(self.collection), self.scope.design.vnets
+        if remote not in vnets or own in vnets[remote].peerings:
+            return {}
+        flags = {_MIRRORED.get(name, name): value for name, value in half.items() if isinstance(value, bool)}
+        return {f"vnets/{remote}/peerings/{own}": flags}

@@ -1,0 +1,69 @@
+"""The page that renames a resource, and says what that means here and in Azure."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from frontend.access import FORM, errors_on, posted, project_page
+from frontend.editing.fields import typed
+from frontend.editing.saving import is_ready, save, show_effect
+from frontend.forms import Form
+from frontend.markup import words
+from frontend.resources.kinds import described, existing, shape
+from frontend.scope import Scope
+from studio.accounts.errors import NotFoundError
+from studio.design import ResourceChange
+from studio.design.fields import Entry
+from studio.planning.renaming import can_be_renamed, name_in_azure, referrers, renamed, renamed_path
+from studio.projects.access import Action
+
+MOST_LISTED = 100
+# A flow's path is told by the names of these.
+_CROSSED = ("firewalls", "gateways", "nics", "nat_gateways", "load_balancers", "public_ips", "vnets", "vnets/subnets")
+
+
+class RenameForm(Form):
+    use_required_attribute = False
+
+    name = forms.CharField(label="New name", widget=forms.TextInput({**typed(), "autofocus": True}))
+    in_azure = forms.BooleanField(required=False)
+
+
+@project_page(FORM, Action.EDIT)
+def rename(request: HttpRequest, scope: Scope, path: str) -> HttpResponse:
+    design, resource = scope.design, existing(scope.design, path)
+    if not can_be_renamed(path):
+        raise NotFoundError("It has no name of its own.")
+    present = resource.name if isinstance(resource, Entry) else path.rpartition("/")[2]
+    form = RenameForm(posted(request), initial={"name": present})
+    if is_ready(request, scope, form):
+        name, in_azure = form.cleaned_data["name"], form.cleaned_data["in_azure"]
+        with errors_on(form):
+            changed = renamed(design, path, name, in_azure=in_azure)
+            after = save(request, scope, changed, f"Rename {described(path)} to {name}")
+            return show_effect(after.href(renamed_path(design, path, name)))
+    changes, holder = referrers(design, path), existing(design, "/".join(path.split("/")[:2]))
+    context: dict[str, Any] = {
+        "scope": scope,
+        "form": form,
+        "title": f"Rename {described(path)}",
+        "back": scope.href(path),
+        "shape": shape(path),
+        "is_part": path.count("/") > 1,
+        "azure_name": name_in_azure(design, path),
+        "is_owned_elsewhere": any(getattr(each, "existing", False) for each in (resource, holder)),
+        "is_crossed": shape(path) in _CROSSED,
+        "is_guarded": any(rule.guarded([path]) for rule in scope.project.policy.rules),
+        "referrers": [(change.resource, _rewritten(change)) for change in changes[:MOST_LISTED]],
+        "referrer_count": len(changes),
+        "more_referrers": len(changes[MOST_LISTED:]),
+    }
+    return render(request, "editing/rename.html", context)
+
+
+def _rewritten(change: ResourceChange) -> str:
+    if change.fields:
+        return ", ".join(words(each.field) for each in change.fields)
+    return {"waivers": "Resource", "vnets/peerings": "Remote VNet"}.get(shape(change.resource), "Collection")
