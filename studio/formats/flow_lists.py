@@ -1,12 +1,19 @@
 """A sheet of connections to trace."""
 
-from studio.design.errors import InputError
+from studio.design.errors import InputError, quoted
 from studio.design.files import decode_text
 from studio.formats.sheets.tables import csv_table
 
 MOST_FLOWS = 10_000
 COLUMNS = ("from", "to", "protocol", "port", "source_port")
-_SYNONYMS = {"source": "from", "destination": "to", "ports": "port", "destination_port": "port"}
+_HEADINGS = {
+    "from": "source src",
+    "to": "destination dest dst",
+    "protocol": "proto",
+    "port": "ports destination_port destination_ports dest_port dst_port",
+    "source_port": "source_ports src_port",
+}
+_SYNONYMS = {word: column for column, words in _HEADINGS.items() for word in words.split()}
 
 
 def read_flow_list(content: bytes, file: str) -> list[tuple[int, dict[str, str]]]:
@@ -16,6 +23,8 @@ def read_flow_list(content: bytes, file: str) -> list[tuple[int, dict[str, str]]
     start, columns = next(((i, found) for i, row in enumerate(rows) if (found := _columns(row.cells))), (0, None))
     if not columns:
         raise InputError.of("needs a first row that names the columns: from,to,protocol,port", file=file, line=1)
+    if fault := _ambiguity(columns):
+        raise InputError.of(fault, file=file, line=rows[start].line)
     if not (rows := rows[start + 1 :]):
         raise InputError.of("holds no flows", file=file)
     if len(rows) > MOST_FLOWS:
@@ -24,6 +33,17 @@ def read_flow_list(content: bytes, file: str) -> list[tuple[int, dict[str, str]]
         if any(row.cells[len(columns) :]):
             raise InputError.of("has more cells than columns. Put a list of ports in quotes", file=file, line=row.line)
     return [(row.line, dict.fromkeys(COLUMNS, "") | dict(zip(columns, row.cells, strict=False))) for row in rows]
+
+
+def _ambiguity(columns: list[str]) -> str:
+    """An empty protocol or port has a meaning, so a heading that is not known must not pass for an absent one."""
+    if repeated := [column for column in COLUMNS if columns.count(column) > 1]:
+        return f"has two columns for {repeated[0]}"
+    missing = [column for column in ("protocol", "port") if column not in columns]
+    others = [column for column in columns if column and column not in COLUMNS]
+    if missing and others:
+        return f"has no column named {missing[0]}, and the heading {quoted(others[0])} is not known"
+    return ""
 
 
 def _columns(cells: list[str]) -> list[str] | None:

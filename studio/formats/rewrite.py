@@ -76,7 +76,7 @@ def _carried_over(written: Any, old: Any, new: Any) -> Any:
     if isinstance(written, dict) and isinstance(old, dict) and isinstance(new, dict):
         kept = {key: value for key, value in written.items() if key in new or key not in old}
         changed = (key for key in new if key not in old or old[key] != new[key])
-        return kept | {key: _carried_over(written.get(key), old.get(key, {}), new[key]) for key in changed}  # fmt: skip
+        return kept | {key: _carried_over(written.get(key), old.get(key, {}), new[key]) for key in changed}
     if _are_entries(written) and _are_entries(old) and _are_entries(new) and len(written) == len(old):
         before = {entry_key(entry): (spelt, entry) for spelt, entry in zip(written, old, strict=True)}
         return [_carried_over(*before.get(entry_key(entry), (None, None)), entry) for entry in new]

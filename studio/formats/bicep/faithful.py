@@ -68,7 +68,7 @@ def _unknown_values(value: Any, place: str) -> Iterator[str]:
 def _unknown_addresses(design: Design, rule: Model, section: str) -> Iterator[Address]:
     """Names that the export would have to replace with addresses that nobody knows."""
     written = [text for field in ("source", "destination") for text in getattr(rule, field, ()) if ":" in text]
-    referred_to = "asg" if section == "nsgs" else "" if section == "admin_rules" else "ipgroup"
+    referred_to = {"nsgs": "asg", "admin_rules": ""}.get(section, "ipgroup")  # Azure takes this kind by its id.
     for address in expand_addresses(design, written, keep=(*_SECTIONS, "subnet")):
         if address.kind != referred_to and address.kind in (*_SECTIONS, "subnet"):
             path = (

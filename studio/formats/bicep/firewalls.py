@@ -10,14 +10,10 @@ from studio.formats.bicep.firewall_rules import Collection, collections_of, fire
 from studio.formats.bicep.module import Module, child, merged, stated
 from studio.formats.bicep.nsg_rules import starred
 from studio.formats.bicep.syntax import Code
+from studio.formats.firewall_words import CLASSIC_COLLECTIONS, usual_protocol
 
 ALWAYS_TRANSLATE = "255.255.255.255/32"
-_CLASSIC_LISTS = {
-    "dnat_rules": "natRuleCollections",
-    "network_rules": "networkRuleCollections",
-    "application_rules": "applicationRuleCollections",
-}
-_USUAL_PROTOCOLS = {"80": "Http", "1433": "Mssql"}
+_RULE_TYPES = {DnatRule: "NatRule", NetworkRule: "NetworkRule", ApplicationRule: "ApplicationRule"}
 
 
 def write_firewall(module: Module, key: str) -> None:
@@ -38,11 +34,10 @@ def write_firewall(module: Module, key: str) -> None:
         )
         for index, name in enumerate(addresses)
     ]
+    no_snat = None if firewall.no_snat is None else ", ".join(firewall.no_snat or [ALWAYS_TRANSLATE])
     settings = {
         "Network.DNS.EnableProxy": "true" if firewall.dns_proxy else None,
-        "Network.SNAT.PrivateRanges": None
-        if firewall.no_snat is None
-        else ", ".join(firewall.no_snat) or ALWAYS_TRANSLATE,
+        "Network.SNAT.PrivateRanges": no_snat,
     }
     properties: dict[str, Any] = {
         "sku": {"name": "AZFW_VNet", "tier": _tier(module, stated(firewall.azure, "properties", "sku", "tier"))},
@@ -53,7 +48,7 @@ def write_firewall(module: Module, key: str) -> None:
     }
     for collection in collections:
         body = {"priority": collection.priority, **_contents(module, collection, in_policy=False)}
-        properties.setdefault(_CLASSIC_LISTS[collection.kind], []).append(
+        properties.setdefault(CLASSIC_COLLECTIONS[collection.kind], []).append(
             child(module, collection.stated.azure, collection.name, body)
         )
     module.deploy_resource(properties)
@@ -141,10 +136,9 @@ def _contents(module: Module, collection: Collection, *, in_policy: bool) -> dic
 
 
 def _rule(module: Module, rule: DnatRule | NetworkRule | ApplicationRule, *, in_policy: bool) -> dict[str, Any]:
-    kind = "Nat" if isinstance(rule, DnatRule) else "Network" if isinstance(rule, NetworkRule) else "Application"
     body: dict[str, Any] = {
         "name": rule.name,
-        "ruleType": f"{kind}Rule" if in_policy else None,
+        "ruleType": _RULE_TYPES[type(rule)] if in_policy else None,
         "description": rule.description or None,
         **_side(module, "source", rule.source),
     }
@@ -166,7 +160,7 @@ def _rule(module: Module, rule: DnatRule | NetworkRule | ApplicationRule, *, in_
 
 
 def application_protocol(rule: ApplicationRule, port: str) -> str:
-    return rule.port_protocols.get(port) or _USUAL_PROTOCOLS.get(port, "Https")
+    return rule.port_protocols.get(port) or usual_protocol(port)
 
 
 def _side(module: Module, side: str, written: tuple[str, ...]) -> dict[str, Any]:

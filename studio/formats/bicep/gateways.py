@@ -80,7 +80,7 @@ def write_site(module: Module, key: str) -> None:
     defaults = {
         "name": module.identity.name,
         "location": module.location(),
-        "tags": dict(sorted(site.tags.items())) or None,
+        "tags": module.tags(),
     }
     body = merged(dict.fromkeys(defaults) | {"properties": properties}, merged(carried, defaults))
     module.deploy("connections", ("connection",), body)

@@ -59,9 +59,8 @@ def _memberships(module: Module, backend: tuple[str, str], carried: Any) -> dict
     pools, rules = [], []
     for key, balancer in sorted(module.design.load_balancers.items()):
         for name, pool in sorted(balancer.pools.items()):
-            if not _is_by_address(module.design, pool) and backend in (
-                backend_of(module.design, m) for m in pool.members
-            ):
+            backends = (backend_of(module.design, member) for member in pool.members)
+            if not _is_by_address(module.design, pool) and backend in backends:
                 pools.append(module.link("load_balancers", key, "backendAddressPools", name))
         for rule in sorted(balancer.nat_rules, key=lambda rule: rule.name):
             if rule.target and backend_of(module.design, rule.target) == backend:
@@ -180,20 +179,16 @@ def _pool(module: Module, name: str, pool: Pool) -> dict[str, Any]:
         ip = backend[1] if backend else address.name
         if not backend and not (address.span and address.span.size == 1):
             raise refusal(f"a pool of addresses cannot also hold {member}", f"{module.path}/pools/{name}")
-        vnets = (
-            [design.nics[backend[0]].subnet.split("/")[0]]
-            if backend
-            else [address.vnet]
-            if address.vnet
-            else [
-                key
-                for key, vnet in design.vnets.items()
-                if any(parse_span(p).contains(parse_span(ip)) for p in vnet.address_space)
-            ]
-        )
+        named = design.nics[backend[0]].subnet.split("/")[0] if backend else address.vnet
+        vnets = [named] if named else _vnets_holding(design, ip)
         if len(vnets) != 1:
             raise refusal(f"say which VNet {ip} is in: VNET@{ip}", f"{module.path}/pools/{name}")
         carried = stated(pool.azure, "properties", "loadBalancerBackendAddresses", len(addresses))
         properties = {"ipAddress": ip, "virtualNetwork": module.link("vnets", vnets[0])}
         addresses.append(child(module, carried, ip.replace(":", "-"), properties, default_name=True))
     return child(module, pool.azure, name, {"loadBalancerBackendAddresses": addresses or None})
+
+
+def _vnets_holding(design: Design, ip: str) -> list[str]:
+    span = parse_span(ip)
+    return [key for key, vnet in design.vnets.items() if any(parse_span(p).contains(span) for p in vnet.address_space)]

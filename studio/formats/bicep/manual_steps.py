@@ -24,6 +24,7 @@ from studio.formats.bicep.matching import rekeyed
 from studio.formats.bicep.module import stated
 from studio.formats.bicep.nsg_rules import azure_rules
 from studio.formats.bicep.public_ips import resolve_public_ips
+from studio.formats.doubts import SECRET
 
 LEFT = "it has left the design, and a deployment does not delete it"
 
@@ -151,13 +152,15 @@ def _parent_updates(previous: Design, design: Design, path: str) -> Iterator[Man
                 why = f"it routes the old address space of {key} until it is synchronised"
                 yield ManualStep(f"vnets/{remote}/peerings/{key}", why, command)
     if section in ("nsgs", "route_tables") and old.tags != new.tags:
-        yield ManualStep(path, "main.bicep does not write its tags", commands.set_tags(identity, dict(new.tags)))
-    if section == "route_tables" and (propagates := design.route_tables[key].bgp_propagation) != getattr(
-        old, "bgp_propagation", None
-    ):
-        yield ManualStep(
-            path, "main.bicep does not write this setting", commands.set_propagation(identity, propagates=propagates)
-        )
+        why = "main.bicep does not write its tags"
+        if any(SECRET in value for value in new.tags.values()):
+            why += f". Put the real value in place of {SECRET}"
+        yield ManualStep(path, why, commands.set_tags(identity, dict(new.tags)))
+    if section == "route_tables":
+        propagates = design.route_tables[key].bgp_propagation
+        if propagates != previous.route_tables[key].bgp_propagation:
+            command = commands.set_propagation(identity, propagates=propagates)
+            yield ManualStep(path, "main.bicep does not write this setting", command)
 
 
 def _deletions(design: Design, path: str, identity: Identity, successor: Design) -> Iterator[ManualStep]:

@@ -106,6 +106,10 @@ class Module:
         self.parameters["location"] = Parameter("location", "The region of resources that name none.", default)
         return Code("location")
 
+    def tags(self) -> dict[str, Code | str] | None:
+        tags = sorted(resource_of(self.design, self.path).tags.items())
+        return {name: self._secret("tag", name) if SECRET in value else value for name, value in tags} or None
+
     def own_id(self, *steps: str) -> Code:
         """Of a part of the resource that is being declared, which cannot refer to itself."""
         names = ", ".join(map(string, (self.identity.name, *steps[1::2])))
@@ -162,8 +166,8 @@ class Module:
         """Declares the module's own resource. What the design carries for Azure outranks `defaults` only."""
         resource = resource_of(self.design, self.path)
         section, key = self.path.split("/")
-        tags = dict(sorted(resource.tags.items())) or None
-        body = {"name": self.identity.name, "location": self.location(), "tags": tags, **top, "properties": properties}
+        body = {"name": self.identity.name, "location": self.location(), "tags": self.tags(), **top}
+        body["properties"] = properties
         body = merged(body, merged(self.carried(resource.azure if azure is None else azure), defaults or {}))
         body["properties"] = body.pop("properties") or None
         return self.deploy(self.identity.type, (KINDS[section].word, key), body, resource.description)
@@ -188,9 +192,8 @@ class Module:
             return [self.carried(item, (*trail, str(index + 1))) for index, item in enumerate(value)]
         if not isinstance(value, str):
             return value
-        if value == SECRET:
-            name = " ".join(step for step in trail if step != "properties")
-            return self.parameter(name, f"the {name}, which is never stored.", secure=True)
+        if SECRET in value:
+            return self._secret(*(step for step in trail if step != "properties"))
         if (target := parse_id(value)) and (path := self.estate.path_of(target)):
             below = target.steps[2:]
             if path == self.path:
@@ -209,6 +212,11 @@ class Module:
             *self._deployed,
         ]
         return joined(blocks)
+
+    def _secret(self, *words: str) -> Code:
+        """For a whole value, even if only a part of it is secret. Its mark must never be deployed in its place."""
+        name = " ".join(words)
+        return self.parameter(name, f"the {name}, which is never stored.", secure=True)
 
     def _use(self, name: str, parameter: Parameter) -> Code:
         if parameter not in self._references:

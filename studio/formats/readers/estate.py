@@ -172,5 +172,5 @@ def _identify(raw: dict[str, Any]) -> ResourceId | None:
         return None
     subscription = member(raw, "subscriptionId") or SOME_SUBSCRIPTION
     group = member(raw, "resourceGroup") or member(raw, "resourceGroupName") or SOME_GROUP
-    where = scrub_secrets([str(subscription), str(group), kind])
-    return ResourceId(where[0], where[1], where[2], tuple(scrub_secrets(str(name)).split("/")))
+    subscription, group, kind, name = scrub_secrets([str(subscription), str(group), kind, str(name)])
+    return ResourceId(subscription, group, kind, tuple(name.split("/")))

@@ -8,7 +8,7 @@ from studio.design.load import collector_paused
 from studio.design.paths import SECTIONS
 from studio.formats.readers.estate import Estate
 from studio.formats.readers.results import Imported, InputFile, NotRead
-from studio.formats.readers.secrets import scrub_secrets
+from studio.formats.readers.secrets import scrub_field
 from studio.formats.readers.sources import read_sources
 from studio.formats.readers.translate import translate
 from studio.formats.readers.translate.context import UNSEEN
@@ -82,12 +82,8 @@ def _managing(design: Design, groups: Sequence[str], estate: Estate) -> Design:
 
 
 def _without_secrets(data: Any) -> Any:
-    """A design's keys are its users' names for things, so only what it holds of Azure's own is searched."""
     if isinstance(data, dict):
-        return {
-            key: scrub_secrets(value) if key in ("azure", "tags") else _without_secrets(value)
-            for key, value in data.items()
-        }
+        return {key: scrub_field(key, _without_secrets(value)) for key, value in data.items()}
     return [_without_secrets(item) for item in data] if isinstance(data, list) else data
 
 

@@ -163,9 +163,8 @@ class _Reader:
         if column == "priority":
             return {column: cells.priority(self._cell(row, column))}
         if column in ("direction", "access", "protocol"):
-            return {
-                column: cells.word(column, self._cell(row, column) if column in self.columns else self._given(column))
-            }
+            is_in_title = column == "direction" and column not in self.columns
+            return {column: cells.word(column, self.direction if is_in_title else self._cell(row, column))}
         if column.endswith("ports"):
             found = [port for cell in self._cells(row, column) for port in cells.ports(cell)]
             return {"sourcePortRanges" if column == "source_ports" else "destinationPortRanges": found or ["*"]}
@@ -184,9 +183,6 @@ class _Reader:
             f"{column}AddressPrefixes": addresses or ([] if groups else ["*"]),
             f"{column}ApplicationSecurityGroups": [{"id": link} for link in links],
         }
-
-    def _given(self, column: str) -> str:
-        return self.direction if column == "direction" else ""
 
 
 def _check_address(text: str) -> None:

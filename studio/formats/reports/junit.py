@@ -30,7 +30,9 @@ def junit_report(report: Report, *, fail_on: Severity | None = Severity.ERROR) -
         if finding.line:
             case.set("line", str(finding.line))
         is_open = fail_on and finding.undecided and finding.new and not finding.waived
-        kind = "failure" if finding.fingerprint in failing else "error" if is_open else "skipped"
+        kind = "error" if is_open else "skipped"
+        if finding.fingerprint in failing:
+            kind = "failure"
         SubElement(case, kind, message=_text(_label(finding) + finding.message)).text = _text(in_full(finding))
     found = {finding.check for finding in report.findings}
     for check in all_checks() if GIVEN_UP not in found else ():

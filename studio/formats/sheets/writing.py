@@ -93,4 +93,6 @@ def _addresses(design: Design, addresses: Sequence[str]) -> str:
 
 def _storable(value: Cell) -> Cell | None:
     """XML cannot hold most control characters."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", "?", value) or None if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", "?", value) or None

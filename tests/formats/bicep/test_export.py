@@ -171,3 +171,11 @@ def test_a_carried_id_of_one_of_the_designs_resources_becomes_a_reference():
     text = export_bicep(design).files["modules/nics/web-2.bicep"]
     assert "ours: subnetWeb.id" in text
     assert f"foreign: '{foreign}'" in text
+
+
+def test_the_mark_of_a_secret_is_never_deployed_in_its_place():
+    carried = {"properties": {"source": "https://files.example.com/a?sig=<secret>"}}
+    files = export_bicep(edited(ESTATE, {"vnets/hub/tags": {"token": "<secret>"}, "vnets/hub/azure": carried})).files
+    assert "<secret>" not in str(files)
+    assert "@secure()\nparam vnetHubTagToken string\n" in files["main.bicep"]
+    assert "@secure()\nparam vnetHubSource string\n" in files["main.bicep"]

@@ -188,3 +188,22 @@ def test_rewritten_bicep_names_no_file_but_ours(pieces):
         rewritten = source.rewritten({link.target: "ours" for link in source.links})
         assert {link.path for link in scan("main.bicep", rewritten).links} <= {"ours"}
         assert rewritten.count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("VPN to HQ, psk: Xk29vLq8Zr", "VPN to HQ, psk: <secret>"),
+        ("Server=db;Password=hunter2024;", "Server=db;Password=<secret>;"),
+        ("See https://ops:letmein@wiki.example.com", "See https://ops:<secret>@wiki.example.com"),
+        ("-----BEGIN RSA PRIVATE KEY-----\nAAAA", "<secret>"),
+        ("Token: requests to Entra ID", None),
+        ("Rotates the secret: kv-payments-01.", None),
+        ("Shared key: CHG0012345", None),
+        ("Password: https://vault.example.com/Item42", None),
+        ("password=$VPN_PSK_2024", None),
+    ],
+)
+def test_a_designs_description_loses_a_secret_but_not_talk_of_one(text, kept):
+    design = read({"format": 1, "nsgs": {"n": {"description": text}}}).design
+    assert design.nsgs["n"].description == (kept or text)

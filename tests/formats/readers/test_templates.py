@@ -80,6 +80,7 @@ def test_an_expression_has_the_value_that_azure_gives_it(expression, value):
         "noSuchFunction()",
         "concat('a'",
         "div(1, 0)",
+        "cidrHost('10.0.0.0/24', -1)",
     ],
 )
 def test_what_depends_on_an_unknown_value_is_unknown(expression):

@@ -70,8 +70,7 @@ class _Resource:
         kind, names = str(self.get("type")).strip("/"), str(self.get("name")).strip("/").split("/")
         if self.parent and "." not in kind.partition("/")[0]:
             kind, names = f"{self.parent.id.type}/{kind}", [*self.parent.id.names, *names]
-        if missing := kind.count("/") - len(names) if is_unknown(names[0]) else 0:
-            names = [names[0]] * missing + names
+        names = _padded(names, kind.count("/"))
         subscription = self.get("subscriptionid") or self.owner.subscription
         return ResourceId(str(subscription), str(self.get("resourcegroup") or self.owner.group), kind, tuple(names))
 
@@ -286,6 +285,11 @@ def _with_symbols(resources: Any) -> list[tuple[str, Any]]:
     return list(resources.items()) if isinstance(resources, dict) else [("", raw) for raw in listed(resources)]
 
 
+def _padded(names: list[str], levels: int) -> list[str]:
+    """An unknown first name may hold slashes, and so stand for several levels."""
+    return [names[0]] * (levels - len(names)) + names if is_unknown(names[0]) else names
+
+
 def _id_under(scope: list[str], parts: tuple[Any, ...]) -> str:
     """The arguments before the type replace the end of the scope."""
     texts = [str(part) for part in parts]
@@ -294,8 +298,6 @@ def _id_under(scope: list[str], parts: tuple[Any, ...]) -> str:
         raise ValueError
     scope = scope[: len(scope) - start] + texts[:start]
     provider, *types = texts[start].strip("/").split("/")
-    names = "/".join(texts[start + 1 :]).split("/")
-    if len(names) < len(types) and is_unknown(names[0]):
-        names = [names[0]] * (len(types) - len(names)) + names
+    names = _padded("/".join(texts[start + 1 :]).split("/"), len(types))
     steps = [*zip(("subscriptions", "resourceGroups"), scope, strict=False), ("providers", provider)]
     return "".join(f"/{kind}/{name}" for kind, name in (*steps, *zip(types, names, strict=True)))

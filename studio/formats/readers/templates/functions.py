@@ -133,6 +133,12 @@ def _substring(text: str, start: int, length: int | None = None) -> str:
     return text[start:end]
 
 
+def _end(items: Any, position: int) -> Any:
+    if items:
+        return items[position]
+    return None if isinstance(items, list) else ""
+
+
 def _range(start: int, count: int) -> list[int]:
     if _number(count) > MAX_RANGE:
         raise InputError.of(f"has a range() of more than Azure's limit of {MAX_RANGE:,} numbers")
@@ -157,7 +163,8 @@ def _index_of(container: Any, item: Any, *, last: bool = False) -> int:
     if isinstance(container, str):
         return container.lower().rfind(item.lower()) if last else container.lower().find(item.lower())
     wanted = _identity(item)
-    return ([position for position, one in enumerate(container) if _identity(one) == wanted] or [-1])[-last]
+    positions = [position for position, one in enumerate(container) if _identity(one) == wanted] or [-1]
+    return positions[-1] if last else positions[0]
 
 
 def _identity(value: Any) -> str:
@@ -244,7 +251,9 @@ def _cidr_subnet(text: str, length: int, position: int) -> str:
 
 
 def _cidr_host(text: str, position: int) -> str:
-    return str(ipaddress.ip_network(text, strict=False)[range(1 << 62)[position] + 1])
+    if _number(position) < 0:
+        raise ValueError
+    return str(ipaddress.ip_network(text, strict=False)[position + 1])
 
 
 def _numbers(values: tuple[Any, ...]) -> list[int]:
@@ -288,7 +297,7 @@ SHALLOW: Functions = {
     "div": _divided,
     "endswith": lambda text, end: text.lower().endswith(end.lower()),
     "false": lambda: False,
-    "first": lambda items: items[0] if items else None if isinstance(items, list) else "",
+    "first": lambda items: _end(items, 0),
     "float": float,
     "greater": lambda one, other: one > other,
     "greaterorequals": lambda one, other: one >= other,
@@ -297,7 +306,7 @@ SHALLOW: Functions = {
     "int": _integer,
     "items": lambda value: [{"key": key, "value": value[key]} for key in sorted(value, key=str.lower)],
     "join": _join,
-    "last": lambda items: items[-1] if items else None if isinstance(items, list) else "",
+    "last": lambda items: _end(items, -1),
     "length": lambda value: 0 if value is None else len(value),
     "less": lambda one, other: one < other,
     "lessorequals": lambda one, other: one <= other,

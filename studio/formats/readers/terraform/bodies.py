@@ -95,4 +95,5 @@ def _private_endpoint(body: Data) -> None:
             put(body, "customDnsConfigs[].ipAddresses", member(connection, "privateIPAddress"))
             connection.pop("privateIPAddress", None)
             is_manual = connection.pop("isManualConnection", None) is True
-            put(body, f"{'manualP' if is_manual else 'p'}rivateLinkServiceConnections[]", connection)
+            listing = "manualPrivateLinkServiceConnections" if is_manual else "privateLinkServiceConnections"
+            put(body, f"{listing}[]", connection)

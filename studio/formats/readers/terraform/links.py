@@ -131,7 +131,9 @@ class Links:
                 return place.key
             case ["each", "value", *rest] if place.key is not None:
                 whole = self._constant_of(place.for_each, replace(place, key=None, hops=place.hops + 1))
-                return _at(whole, [place.key, *rest]) if isinstance(whole, dict) else None if rest else place.key
+                if isinstance(whole, dict):
+                    return _at(whole, [place.key, *rest])
+                return None if rest else place.key  # The value of a set's member is its key.
             case ["var", name, *rest] if place.module:
                 return _at(self._constant_of(*self._caller(place, name)), rest)
             case ["var", name, *rest]:

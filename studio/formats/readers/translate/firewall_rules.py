@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from studio.design.addresses import ANY, parse_host
 from studio.design.firewalls import ApplicationProtocol
+from studio.formats.firewall_words import CLASSIC_COLLECTIONS, usual_protocol
 from studio.formats.readers.body import Body, as_texts, listed
 from studio.formats.readers.estate import Found
 from studio.formats.readers.translate import values
@@ -12,13 +13,7 @@ from studio.formats.readers.translate.context import Data, Translation, add_doub
 from studio.formats.readers.translate.leftovers import leftovers
 from studio.formats.readers.unknowns import address_owner, is_unknown, label
 
-CLASSIC_COLLECTIONS = {
-    "natRuleCollections": "dnat_rules",
-    "networkRuleCollections": "network_rules",
-    "applicationRuleCollections": "application_rules",
-}
 _RULE_TYPES = {"natrule": "dnat_rules", "networkrule": "network_rules", "applicationrule": "application_rules"}
-_USUAL_PROTOCOLS = {"80": "Http", "1433": "Mssql"}
 
 
 @dataclass
@@ -33,7 +28,7 @@ class _Collection:
 def read_classic_rules(work: Translation, found: Found, data: Data) -> None:
     collections = [
         _Collection(body, body.number("priority"), field)
-        for source, field in CLASSIC_COLLECTIONS.items()
+        for field, source in CLASSIC_COLLECTIONS.items()
         for body in found.body.children(source)
     ]
     _read(work, found, data, collections)
@@ -190,6 +185,4 @@ def _application(body: Body, data: Data) -> None:
             body.doubts.append(f"it has two protocols on port {number}, which is not modelled")
     if kinds:
         data["ports"] = sorted(kinds, key=int)
-        data["port_protocols"] = {
-            port: kind for port, kind in kinds.items() if kind != _USUAL_PROTOCOLS.get(port, "Https")
-        }
+        data["port_protocols"] = {port: kind for port, kind in kinds.items() if kind != usual_protocol(port)}

@@ -1,11 +1,12 @@
 """Azure Firewall, its policies and its IP groups."""
 
 from studio.formats.doubts import TrafficDoubt
+from studio.formats.firewall_words import CLASSIC_COLLECTIONS
 from studio.formats.readers.body import Body, as_texts
 from studio.formats.readers.estate import TYPES, Found
 from studio.formats.readers.translate import values
 from studio.formats.readers.translate.context import Data, Translation, completed
-from studio.formats.readers.translate.firewall_rules import CLASSIC_COLLECTIONS, read_classic_rules, read_policy_rules
+from studio.formats.readers.translate.firewall_rules import read_classic_rules, read_policy_rules
 from studio.formats.readers.translate.hosts import NO_ADDRESS, private_address
 from studio.formats.readers.translate.leftovers import named
 
@@ -62,7 +63,7 @@ def firewall_rules(work: Translation) -> None:
         if placed is not None:
             placed["policy"] = work.refer(found.body.link("firewallPolicy"), "firewallPolicies")
             completed(_classic(work, found, placed), found.body, "azureFirewalls")
-        elif any(found.body.peek(field) for field in CLASSIC_COLLECTIONS):
+        elif any(found.body.peek(field) for field in CLASSIC_COLLECTIONS.values()):
             _classic(work, found, work.start(found, "firewall_policies"))["existing"] = True
             work.estate.read[TYPES[found.id.kind]] += not found.partial
 

@@ -96,9 +96,8 @@ def peerings(work: Translation) -> None:
             remote = work.refer(body.link("remoteVirtualNetwork"), "virtualNetworks")
             halves = work.data["vnets"][key].setdefault("peerings", {})
             if remote is None or remote == key or remote in halves:
-                why = (
-                    f"its peering {entry_name(body.name)} names no VNet, itself, or one that it is already peered with"
-                )
+                name = entry_name(body.name)
+                why = f"its peering {name} names no VNet, itself, or one that it is already peered with"
                 work.estate.skip(f"a peering of {found.what}", why)
                 add_doubt(work.data["vnets"][key], why)
                 continue
