@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
+from django.http import QueryDict
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -24,7 +25,14 @@ class Input(serializers.Serializer[Any]):
             raise serializers.ValidationError(
                 {key[:100]: [f"is not a field here.{suggestion(key, self.fields) or known}"] for key in unknown}
             )
+        if isinstance(data, QueryDict) and (repeated := self._repeated(data)):
+            raise serializers.ValidationError({key: ["takes one value, and was given several"] for key in repeated})
         return super().to_internal_value(data)
+
+    def _repeated(self, data: QueryDict) -> list[str]:
+        """Of these, only the last value would be read."""
+        several = (key for key, values in data.lists() if len(values) > 1)
+        return [key for key in several if not isinstance(self.fields[key], serializers.ListField)]
 
 
 def text(help_text: str = "", *, required: bool = False, **options: Any) -> serializers.CharField:
@@ -88,3 +96,7 @@ class Upload(serializers.Field[tuple[str, bytes], Any, Any, Any]):
             raise InputError.of("should be a file", place=self.field_name or self.parent.field_name or "")
         refuse_oversized(data.size or 0, data.name or "")
         return data.name or "", data.read()
+
+
+class Files(Input):
+    files = serializers.ListField(child=Upload(), allow_empty=False)

@@ -32,6 +32,7 @@ from api.errors import STATUSES, ErrorSerializer
 from api.inputs import Input
 from api.pagination import Paging, page_of, page_schema
 from api.parsers import JsonParser
+from studio.design import InputError
 
 View = Callable[[Call], Any]
 V = TypeVar("V", bound=View)
@@ -55,6 +56,8 @@ class Operation:
 
     def answer(self, request: Request, path_values: dict[str, Any]) -> HttpResponseBase:
         call = Call(request, path_values)
+        if self.method != "get" and request.query_params:
+            raise InputError.of("This route takes no query. Its fields go in the body.")
         given = request.query_params if self.method == "get" else request.data
         serializer = self.input(data=given, context={"call": call})
         serializer.is_valid(raise_exception=True)

@@ -4,23 +4,38 @@ from django.urls import path, re_path
 from django.views.generic import TemplateView
 
 from api.routing import url_patterns
-from api.views import audit, azure, changes, live, people, planning, projects, reviews, revisions, runs, schema, sharing
+from api.views import (
+    audit,
+    changes,
+    designs,
+    imports,
+    live,
+    people,
+    planning,
+    projects,
+    releases,
+    reviews,
+    revisions,
+    runs,
+    schema,
+    sharing,
+)
 
 app_name = "api"
 
 GROUPS = (
     projects.routes,
     revisions.routes,
-    revisions.design_routes,
+    designs.routes,
     changes.routes,
     changes.edit_routes,
     reviews.routes,
     reviews.queue_routes,
     runs.routes,
-    azure.import_routes,
+    imports.routes,
     live.routes,
     live.site_routes,
-    azure.release_routes,
+    releases.routes,
     planning.routes,
     planning.help_routes,
     sharing.routes,

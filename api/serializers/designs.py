@@ -40,7 +40,7 @@ class SubnetSerializer(NamedSerializer):
 
 class NsgSerializer(NamedSerializer):
     rule_sets = strings()
-    rules = serializers.IntegerField(help_text="How many, its rule sets' included.")
+    rule_count = serializers.IntegerField(help_text="Its own and its rule sets'.")
     attached_to = strings("The paths of subnets and NICs.")
     existing = serializers.BooleanField()
 

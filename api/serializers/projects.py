@@ -6,7 +6,7 @@ from api.inputs import Document
 from api.serializers.fields import Counts, Stored, hash_of, strings
 from api.serializers.people import PersonSerializer
 from studio.projects import links
-from studio.projects.models import Deployment, Project, Revision, Role, Snapshot
+from studio.projects.models import AzureLink, Deployment, Project, Revision, Role, Snapshot
 from studio.reviews.history import merge_of
 from studio.reviews.models import Delivery, Flag, Notification, Webhook
 
@@ -131,3 +131,19 @@ class SnapshotSerializer(Stored[Snapshot]):
     class Meta:
         model = Snapshot
         fields = ["id", "source", "revision", "report", "drift_run", "taken_by", "taken_at"]
+
+
+class AzureLinkSerializer(Stored[AzureLink]):
+    """No part of the credential is ever given back."""
+
+    project = serializers.CharField(source="project.slug")
+    subscriptions = strings()
+    method = serializers.CharField(help_text="`application`, or `worker` for the worker's own identity.")
+    updates_service_tags = serializers.BooleanField(source="updates_tags")
+
+    class Meta:
+        model = AzureLink
+        fields = [
+            *("project", "subscriptions", "cloud", "method", "bound_at"),
+            *("every_minutes", "next_read_at", "updates_service_tags"),
+        ]

@@ -9,9 +9,9 @@ from api.pagination import Paging
 from api.references import RevisionName
 from api.routing import Routes
 from api.serializers.changes import ChangeDetailSerializer, ChangeSerializer, SaveSerializer
-from api.views.revisions import require_resource
+from api.views.designs import require_resource
 from studio.design import InputError
-from studio.design.paths import written_at
+from studio.design.paths import SECTIONS, written_at
 from studio.design.security import DEFAULT_RULES
 from studio.projects.revisions import design_of
 from studio.reviews import changes, edits, history
@@ -146,8 +146,13 @@ def edit_change(call: Call) -> Change:
 
 @edit_routes.put("resources/<path:resource>/", takes=ResourceContent, gives=ChangeDetailSerializer, if_match=True)
 def set_resource(call: Call) -> Change:
-    """Adds or replaces one VNet, subnet, NSG, rule, intent or anything else that has a path."""
-    return edits.edit_change(**call.on_change, etag=call.etag, edits={call.path["resource"]: call.data["content"]})
+    """Adds or replaces one VNet, subnet, NSG, rule, intent or anything else that has a path. Its parent must exist."""
+    path = call.path["resource"]
+    match path.split("/"):
+        # Otherwise a rule for a misspelt NSG would make that NSG, attached to nothing.
+        case [section, key, _, *_] if section in SECTIONS:
+            require_resource(design_of(call.change.head), f"{section}/{key}")
+    return edits.edit_change(**call.on_change, etag=call.etag, edits={path: call.data["content"]})
 
 
 @edit_routes.delete("resources/<path:resource>/", gives=ChangeDetailSerializer, if_match=True)

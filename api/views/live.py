@@ -4,11 +4,11 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 
 from api.calls import Call
-from api.inputs import Flag, Input, Words, number, text
+from api.inputs import Files, Flag, Input, Words, number, text
 from api.references import RevisionName
 from api.routing import Routes
+from api.serializers.projects import AzureLinkSerializer
 from api.serializers.runs import RunSerializer
-from api.views.azure import Files
 from studio.accounts.errors import NotFoundError
 from studio.formats.subscriptions import CLOUDS
 from studio.projects import azure_links
@@ -17,21 +17,6 @@ from studio.reviews import live
 
 routes = Routes("Live Azure and flow logs", "projects/<str:project>/")
 site_routes = Routes("Live Azure and flow logs")
-
-
-class AzureLinkSerializer(serializers.ModelSerializer[AzureLink]):
-    """No part of the credential is ever given back."""
-
-    project = serializers.CharField(source="project.slug")
-    subscriptions = serializers.ListField(child=serializers.CharField())
-    method = serializers.CharField(help_text="`application`, or `worker` for the worker's own identity.")
-
-    class Meta:
-        model = AzureLink
-        fields = [
-            *("project", "subscriptions", "cloud", "method", "bound_at"),
-            *("every_minutes", "next_read_at", "updates_tags"),
-        ]
 
 
 class NewAzureLink(Input):
@@ -44,7 +29,7 @@ class NewAzureLink(Input):
 
 class NewSchedule(Input):
     every_minutes = number("From 15 to 10,080, or null for no schedule.", required=True, allow_null=True)
-    updates_tags = Flag("Each read replaces the project's service tags. True unless given.")
+    updates_service_tags = Flag("Each read replaces the project's. True unless given.", source="updates_tags")
 
 
 class NewRouteComparison(Input):

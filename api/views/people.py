@@ -120,12 +120,12 @@ def accept_invitation(call: Call) -> Invitation:
     return invitations.accept_invitation(actor=call.actor, **call.data)
 
 
-@site_routes.get("site/users/", takes=AccountFilter, lists=AccountSerializer)
+@site_routes.get("site/accounts/", takes=AccountFilter, lists=AccountSerializer)
 def list_accounts(call: Call) -> QuerySet[User]:
     return operators.list_users(actor=call.actor)
 
 
-@site_routes.patch("site/users/<int:user>/", takes=AccountEdit, gives=AccountSerializer)
+@site_routes.patch("site/accounts/<int:user>/", takes=AccountEdit, gives=AccountSerializer)
 def update_account(call: Call) -> User:
     return operators.update_user(actor=call.actor, user_id=call.path["user"], **call.data)
 

@@ -57,14 +57,14 @@ class FreeFilter(Paging, FreeQuery):
 
 
 class NextRangeQuery(FreeQuery):
-    length = number("Of the prefix: 24 for a /24.", required=True, least=2, max_value=64)
+    prefix_length = number("24 for a /24.", required=True, least=2, max_value=64, source="length")
 
 
 class Placement(Input):
     name = text("Of its VNet.", allow_blank=False)
     hub = text("Needed only where the design does not make it plain.")
     prefix = text("The next free range unless given.")
-    length = number("Of that free range.", least=2, max_value=29)
+    prefix_length = number("Of that free range.", least=2, max_value=29, source="length")
 
 
 class NewSpoke(Placement):

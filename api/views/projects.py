@@ -62,7 +62,7 @@ class NotificationFilter(Paging):
     project = text(source="project__slug")
 
 
-class Reading(Input):
+class ReadNotifications(Input):
     ids = serializers.ListField(
         child=number(required=True),
         required=False,
@@ -142,6 +142,6 @@ def list_notifications(call: Call) -> QuerySet[models.Notification]:
     return notifications.list_notifications(actor=call.actor)
 
 
-@notification_routes.post("read/", takes=Reading)
+@notification_routes.post("read/", takes=ReadNotifications)
 def mark_notifications_read(call: Call) -> None:
     notifications.mark_read(actor=call.actor, **call.data)

@@ -1,15 +1,10 @@
 import pytest
 
 from tests.api.clients import Api
-from tests.cast import make_cast
+from tests.cast import cast  # noqa: F401
 
 
 @pytest.fixture
-def cast(db):
-    return make_cast()
-
-
-@pytest.fixture
-def api(cast):
+def api(cast):  # noqa: F811
     """An editor's pipeline."""
     return Api(cast, cast.editor, "editor")

@@ -38,6 +38,16 @@ def test_a_save_needs_the_etag_of_the_latest_copy(api, draft):
     assert save(5, If_Match="*").status_code == 200
 
 
+def test_a_rule_for_a_misspelt_nsg_does_not_make_that_nsg(api, draft):
+    def save(path, content):
+        return api.send("PUT", f"changes/1/resources/{path}/", {"content": content}, If_Match="*")
+
+    assert "nsgs/wbe" in error_of(save("nsgs/wbe/rules/Metrics", allow(9100)), 404)["message"]
+    assert api.get("changes/1/").json()["head"] == draft.json()["head"]
+    assert save("nsgs/jobs", {}).status_code == 200
+    assert save("settings/outbound_smtp", False).status_code == 200
+
+
 def test_edits_are_all_or_nothing_and_can_be_undone(api, draft):
     edits = {RULE: allow(9100), "nsgs/web/rules/Https": None}
     error_of(api.post("changes/1/edits/", {"edits": edits | {"nsgs/data": None}}, If_Match="*"), 400)
@@ -66,7 +76,7 @@ def test_a_designs_parts_are_listed_and_filtered(api, draft):
     assert (vnet["subnets"], vnet["region"]) == (["web", "data"], "westeurope")
     assert [subnet["prefixes"] for subnet in api.rows(f"{head}/subnets/", nsg="data")] == [["10.1.1.0/24"]]
     [nsg] = api.rows(f"{head}/nsgs/", name="web")
-    assert (nsg["rules"], nsg["attached_to"]) == (2, ["vnets/app/subnets/web"])
+    assert (nsg["rule_count"], nsg["attached_to"]) == (2, ["vnets/app/subnets/web"])
     denies = api.rows(f"{head}/nsgs/web/rules/", direction="Inbound", access="Deny")
     assert [(rule["priority"], rule["written_at"]) for rule in denies] == [
         (4000, "nsgs/web/rules/Deny-All"),

@@ -62,6 +62,17 @@ def test_a_misspelt_field_or_filter_is_refused(api):
     assert "Did you mean 'state'?" in error_of(api.get("changes/", stat="draft"), 400)["message"]
 
 
+def test_a_filter_that_takes_one_value_refuses_two(api):
+    [problem] = error_of(api.get("runs/", state=["queued", "running"]), 400)["problems"]
+    assert problem["place"] == "state"
+    assert api.get("changes/", state=["draft", "merged"]).status_code == 200
+
+
+def test_an_option_in_the_query_of_a_write_is_refused(api):
+    assert "in the body" in error_of(api.post("changes/?description=B", {"title": "A"}), 400)["message"]
+    assert api.rows("changes/") == []
+
+
 def test_a_fault_in_a_design_has_its_line(api):
     design = SMALL_DESIGN.replace("nsg: web", "nsg: wob")
     [problem] = error_of(api.post("changes/", {"title": "A", "design": design}), 400)["problems"]

@@ -103,7 +103,7 @@ def test_an_export_is_a_zip_with_its_record_of_approval(api, merged):
 def test_drift_stops_an_export_until_it_is_accepted_and_can_be_adopted(api, merged):
     error_of(api.post("overwrites/"), 409)
     live = edited(small_design(), {"nsgs/web/rules/Stray": allow(8080)})
-    snapshot = api.finished(upload(api, "snapshots/upload/", dump_json(live)))["result"]["snapshot"]
+    snapshot = api.finished(upload(api, "snapshots/", dump_json(live)))["result"]["snapshot"]
     [difference] = api.finished(api.post(f"snapshots/{snapshot}/drift/"))["result"]["differences"]
     assert (difference["resource"], difference["change"]) == ("nsgs/web/rules/Stray", "added")
     [hazard] = api.finished(api.post("overwrites/"))["result"]["hazards"]
@@ -124,7 +124,7 @@ def test_a_fix_is_a_revision_that_a_change_can_take(api):
 def test_planned_spokes_are_edits_that_a_change_takes(api):
     design = api.get("/templates/hub-and-spoke/", name="ours").json()["design"]
     head = api.post("changes/", {"title": "A", "design": design}).json()["head"]
-    free = api.get(f"revisions/{head}/ranges/next/", length=22).json()["prefix"]
+    free = api.get(f"revisions/{head}/ranges/next/", prefix_length=22).json()["prefix"]
     for route, body in (("spoke", {"name": "payments"}), ("cluster-spoke", {"name": "k8s", "template": "aks"})):
         edits = api.post(f"revisions/{head}/plans/{route}/", body).json()["edits"]
         head = api.post("changes/1/edits/", {"edits": edits}, If_Match="*").json()["head"]

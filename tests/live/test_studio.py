@@ -97,6 +97,14 @@ def test_a_schedule_tells_of_new_drift_once_and_one_action_adopts_it(arm, bound)
     assert ("stray" in [each.name for each in adopted.nsgs["web"].rules], "spare-0" in adopted.nsgs) == (True, False)
 
 
+def test_a_schedule_set_by_the_api_may_leave_the_service_tags_alone(cast):
+    bind(cast)
+    schedule = {"every_minutes": 60, "updates_service_tags": False}
+    assert schedule.items() <= Api(cast, cast.admin).send("PUT", "azure/schedule/", schedule).json().items()
+    assert read(cast).succeeded
+    assert cast.project.service_tags is None
+
+
 def test_a_read_that_fails_half_way_reports_nothing_as_deleted(arm, bound):
     arm.fail("/networkSecurityGroups", 500, after=2)
     assert read(bound).succeeded

@@ -1,0 +1,72 @@
+"""From a merged design to Azure."""
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+
+from api.calls import Call
+from api.inputs import Input, Words, number
+from api.references import ChangeNumber, RevisionName
+from api.routing import Routes
+from api.serializers.projects import DeploymentSerializer, GateSerializer
+from api.serializers.runs import RunSerializer
+from studio.accounts.errors import ConflictError
+from studio.projects.models import Deployment, Run
+from studio.reviews import releases
+
+routes = Routes("Export and deployment", "projects/<str:project>/")
+
+
+class GateQuestion(Input):
+    revision = serializers.RegexField("^[0-9a-fA-F]{64}$", help_text="The whole hash of the content.")
+    change = ChangeNumber("Also accept this change's approved, up-to-date head.")
+
+
+class NewExport(Input):
+    revision = RevisionName("The project's head unless given.")
+    accept = Words(
+        "The losses that are meant, by id or resource path, or `all`. See `start_overwrite`.", source="accepted"
+    )
+
+
+class NewOverwrite(Input):
+    revision = RevisionName("The project's head unless given.")
+
+
+class NewDeployment(Input):
+    revision = RevisionName("A merged one.", required=True)
+    stage = number("Of its rollout. Leave it out when the whole revision is deployed.", allow_null=True)
+
+
+@routes.post("gate/", takes=GateQuestion, gives=GateSerializer)
+def ask_gate(call: Call) -> releases.Gate:
+    """Whether this content may be deployed. A no is 200 too: read `approved`. The answer is audited."""
+    return releases.gate(**call.scope, **call.data)
+
+
+@routes.post("exports/", takes=NewExport, gives=RunSerializer, status=202)
+def start_export(call: Call) -> Run:
+    """The run's file is a zip of the design, its Bicep, its rollout and its record of approval.
+
+    A revision that was never merged is marked as unapproved. A refused export is a run that fails as `invalid`.
+    """
+    return releases.start_export(**call.scope, **call.data)
+
+
+@routes.post("overwrites/", takes=NewOverwrite, gives=RunSerializer, status=202)
+def start_overwrite(call: Call) -> Run:
+    """The run's result has the `hazards`: what a deployment would erase, detach or reset in the newest snapshot."""
+    if run := releases.start_overwrite(**call.scope, revision=call.data.get("revision", call.project.head)):
+        return run
+    raise ConflictError("No snapshot of Azure has been taken since the last deployment.")
+
+
+@routes.get("deployments/", lists=DeploymentSerializer)
+def list_deployments(call: Call) -> QuerySet[Deployment]:
+    """The first is what is in Azure now."""
+    return releases.list_deployments(**call.scope)
+
+
+@routes.post("deployments/", takes=NewDeployment, gives=DeploymentSerializer, status=201)
+def record_deployment(call: Call) -> Deployment:
+    """Drift is measured against the newest."""
+    return releases.record_deployment(**call.scope, **call.data)
