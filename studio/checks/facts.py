@@ -11,6 +11,7 @@ from studio.design import Design, subnet_path
 from studio.design.addresses import Address, Span, parse_span
 from studio.design.expand import expand_addresses
 from studio.design.fields import Resource
+from studio.design.firewalls import Firewall
 from studio.design.networks import Route, Subnet
 from studio.design.ownership import Ownership
 from studio.design.security import Rule
@@ -18,6 +19,8 @@ from studio.design.security import Rule
 Subject = TypeVar("Subject")
 T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
+
+DEFAULT_ROUTE = "0.0.0.0/0"
 
 _results: ContextVar[dict[Any, Any]] = ContextVar("results")
 
@@ -77,6 +80,16 @@ def spans(prefixes: Iterable[str]) -> list[Span]:
     return [parse_span(prefix) for prefix in prefixes]
 
 
+def entry_count(addresses: Iterable[Address]) -> int:
+    """As an NSG's limit counts them: a prefix or a tag is one, an ASG none."""
+    return sum(len(address.span.cidrs()) if address.span else address.kind != "asg" for address in addresses)
+
+
+def is_appliance(resource: object) -> bool:
+    """A third party's firewall, which is described but not deployed."""
+    return isinstance(resource, Firewall) and resource.kind == "Appliance"
+
+
 def overlapping(ranges: Iterable[tuple[Span, T]]) -> Iterator[list[tuple[Span, T]]]:
     """The groups of ranges that overlap, each with its widest first."""
     group: list[tuple[Span, T]] = []
@@ -124,15 +137,20 @@ def nsg_rules(design: Design) -> dict[str, list[WrittenRule]]:
 
 
 @shared
-def our_rules(design: Design) -> dict[str, Rule]:
-    """The NSG rules that this design deploys, by where they are written. An included rule is here once."""
+def rule_owners(design: Design) -> dict[str, dict[str, str]]:
+    """For each NSG, the owners of the rules that something else writes, by the rules' paths."""
     owners = ownership(design)
     return {
-        path: rule
-        for key in deployed(design.nsgs)
-        for path, rule in nsg_rules(design)[key]
-        if not owners.of_rule(key, rule)
+        key: {path: owner for path, rule in rules if (owner := owners.of_rule(key, rule))}
+        for key, rules in nsg_rules(design).items()
     }
+
+
+@shared
+def our_rules(design: Design) -> dict[str, Rule]:
+    """The NSG rules that this design deploys, by where they are written. An included rule is here once."""
+    rules, owners = nsg_rules(design), rule_owners(design)
+    return {path: rule for key in deployed(design.nsgs) for path, rule in rules[key] if path not in owners[key]}
 
 
 @shared
@@ -223,7 +241,8 @@ def sites_by_vnet(design: Design) -> Mapping[str, list[str]]:
     own = defaultdict(list)
     for key, site in design.sites.items():
         own[design.gateways[site.gateway].vnet].append(key)
-    return {
-        key: [*own[key], *(s for hub, link in vnet.peerings.items() if link.use_remote_gateways for s in own[hub])]
-        for key, vnet in design.vnets.items()
-    }
+    found = {}
+    for key, vnet in design.vnets.items():
+        hubs = (hub for hub, link in vnet.peerings.items() if link.use_remote_gateways)
+        found[key] = [site for holder in (key, *hubs) for site in own[holder]]
+    return found

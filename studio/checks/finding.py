@@ -6,8 +6,10 @@ from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from studio.design import to_data
 from studio.design.fields import Model
 from studio.design.goals import Waiver
+from studio.engine import PacketSet
 
 
 class Severity(StrEnum):
@@ -57,8 +59,6 @@ class Fix:
     safe: bool = False
 
     def as_json(self) -> dict[str, Any]:
-        from studio.design import to_data
-
         edits = {path: to_data(value) if isinstance(value, Model) else value for path, value in self.edits.items()}
         return {"title": self.title, "edits": edits, "safe": self.safe}
 
@@ -75,6 +75,8 @@ class Finding:
     example: Example | None = None
     fix: Fix | None = None
     key: str = ""  # Tells apart a check's findings at one resource. It must outlast unrelated edits.
+    # The connections at fault, where they can grow under one key. VNets that reuse a range have a set each.
+    extent: tuple[PacketSet, ...] = field(default=(), compare=False, repr=False)
     at_most: Severity = Severity.ERROR  # Lowers the check's severity, for a milder or less certain case.
     refused: bool | None = None  # Whether Azure would refuse it, where that is not so for the whole check.
     undecided: bool = False  # Something could not be proved, so the run does not pass.
@@ -84,7 +86,7 @@ class Finding:
     severity: Severity = Severity.ERROR
     why: str = ""
     waiver: Waiver | None = None
-    new: bool = True  # False when the baseline has it too.
+    new: bool = True  # False when the baseline has it too, and to no less an extent.
     file: str | None = None
     line: int | None = None
 

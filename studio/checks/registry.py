@@ -16,13 +16,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from inspect import cleandoc
 from pkgutil import iter_modules
 from typing import Any, NamedTuple, TypeVar
 
 from studio.checks.finding import Finding, Severity
+from studio.design import Design
 from studio.design.errors import InputError, quoted, suggestion
+from studio.engine import Network
 
 Function = TypeVar("Function", bound=Callable[[Any], Iterable[Finding]])
 
@@ -65,8 +66,14 @@ class Check:
 
 
 class Finder(NamedTuple):
+    check: str
     function: Callable[[Any], Iterable[Finding]]
     needs_engine: bool
+
+    def find(self, design: Design, network: Network | None) -> list[Finding]:
+        """Nothing, if it needs the engine and is given no network."""
+        subject = network if self.needs_engine else design
+        return [] if subject is None else list(map(explain(self.check).completed, self.function(subject)))
 
 
 _CHECKS: dict[str, Check] = {}
@@ -89,7 +96,7 @@ def check(
 
     def register(function: Function) -> Function:
         declare(name, severity, function.__doc__ or "", remedy=remedy, source=source, refused=refused)
-        _FINDERS[name].append(Finder(function, needs_engine))
+        _FINDERS[name].append(Finder(name, function, needs_engine))
         return function
 
     return register
@@ -98,7 +105,7 @@ def check(
 def also(name: str, *, needs_engine: bool = True) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         _MORE_HELP[name] += _paragraphs(function.__doc__ or "")
-        _FINDERS[name].append(Finder(function, needs_engine))
+        _FINDERS[name].append(Finder(name, function, needs_engine))
         return function
 
     return register
@@ -117,7 +124,7 @@ def design_also(name: str) -> Callable[[Function], Function]:
 @cache
 def all_checks() -> dict[str, Check]:
     """By name, in the order of the alphabet."""
-    for package in filter(find_spec, PACKAGES):
+    for package in PACKAGES:
         for module in iter_modules(import_module(package).__path__, f"{package}."):
             import_module(module.name)
     if undeclared := _FINDERS.keys() - _CHECKS.keys():
@@ -127,8 +134,8 @@ def all_checks() -> dict[str, Check]:
     }
 
 
-def finders(name: str) -> list[Finder]:
-    return _FINDERS[explain(name).name]
+def finders(checks: Iterable[str]) -> list[Finder]:
+    return [finder for name in checks for finder in _FINDERS[explain(name).name]]
 
 
 def explain(name: str) -> Check:

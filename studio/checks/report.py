@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from studio.checks.finding import Finding, Severity
+from studio.engine import Network
 
 Outcome = Literal["passed", "failed", "undecided"]
 GIVEN_UP = "check-undecided"
@@ -19,6 +20,12 @@ class Report:
     has_baseline: bool = False
     cured: tuple[str, ...] = ()  # The fingerprints that only the baseline has.
     service_tags: Mapping[str, Any] | None = None  # Which tag data was used.
+    network: Network | None = field(default=None, compare=False, repr=False)  # What was checked.
+
+    @property
+    def is_complete(self) -> bool:
+        """No check was given up."""
+        return all(finding.check != GIVEN_UP for finding in self.findings)
 
     @property
     def counted(self) -> list[Finding]:
@@ -31,14 +38,6 @@ class Report:
         errors = (f for f in self.findings if f.severity is Severity.ERROR and not f.waived)
         return [finding for finding in errors if finding.new or finding.refused_by_azure]
 
-    @property
-    def fingerprints(self) -> frozenset[str]:
-        """This report as a baseline.
-
-        What is waived is left out, so that dropping a waiver makes it new. So is what was not looked at.
-        """
-        return frozenset(f.fingerprint for f in self.findings if not f.waived and f.check not in (GIVEN_UP, INCOMPLETE))
-
     def failing(self, fail_on: Severity | None = Severity.ERROR) -> list[Finding]:
         return [finding for finding in self.counted if fail_on and finding.severity.rank <= fail_on.rank]
 
@@ -49,7 +48,7 @@ class Report:
 
     def counts(self) -> dict[str, int]:
         """Each finding is counted once."""
-        kinds = Counter("waived" if f.waived else f.severity.value if f.new else "in_baseline" for f in self.findings)
+        kinds = Counter(map(_standing, self.findings))
         return {kind: kinds[kind] for kind in ("error", "warning", "info", "waived", "in_baseline")}
 
     def as_json(self, fail_on: Severity | None = Severity.ERROR) -> dict[str, Any]:
@@ -60,3 +59,9 @@ class Report:
             "cured": list(self.cured),
             "service_tags": self.service_tags,
         }
+
+
+def _standing(finding: Finding) -> str:
+    if finding.waived:
+        return "waived"
+    return finding.severity.value if finding.new else "in_baseline"

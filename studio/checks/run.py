@@ -1,13 +1,15 @@
 """Runs the checks."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
+from studio.checks.baseline import compare_with
 from studio.checks.facts import deployed, sharing
 from studio.checks.finding import Finding, Severity
-from studio.checks.registry import Check, all_checks, declare, explain, finders
+from studio.checks.registry import all_checks, declare, explain, finders
 from studio.checks.report import GIVEN_UP, Report
+from studio.checks.reuse import carry_over
 from studio.checks.waivers import apply_waivers, stale_waivers
 from studio.design import Design, InputError, Source
 from studio.design.errors import UndecidedError
@@ -33,79 +35,83 @@ def check_design(
     network: Network | None = None,
     tags: ServiceTags | None = None,
     source: Source | None = None,
-    baseline: Collection[str] | None = None,
-    previous: Design | None = None,
+    baseline: Report | None = None,
     today: date | None = None,
 ) -> Report:
     """Runs every check. Raises InputError for a bad workload or intent.
 
     Give `network` if the design is already compiled, or else any `tags`. `source` gives findings their lines.
-    `baseline` is the `fingerprints` of an earlier report, and `previous` the design that this one changes.
+    `baseline` is the report of the design that this one changes.
     """
-    with deciding():
-        return _run(design, network or Network(design, tags), source, baseline, today, previous)
+    network, today = network or Network(design, tags), today or _today()
+    earlier = baseline.network if baseline else None
+    if earlier:
+        carry_over(earlier, network)
+    findings = _find(design, network, source)
+    is_complete = all(finding.check != GIVEN_UP for finding in findings)
+    if earlier and earlier.design.workloads:
+        from studio.workloads import immutable_changes
+
+        findings += immutable_changes(earlier.design, design)
+    findings, covered = apply_waivers(design, findings, today)
+    if is_complete:
+        findings += stale_waivers(design, covered, today)
+    findings, gone = _placed(design, findings, source), set[str]()
+    if baseline:
+        with deciding():
+            findings, gone = compare_with(baseline, findings, network)
+    # What a run that was given up did not find may still be there.
+    cured = tuple(sorted(gone)) if is_complete else ()
+    return Report(_in_order(findings), design.name, baseline is not None, cured, network.tag_data, network)
 
 
 def quick_check(design: Design, *, source: Source | None = None, today: date | None = None) -> Report:
     """Only the checks that need no engine. They find nearly all that Azure would refuse."""
-    return _run(design, None, source, None, today)
+    findings, _ = apply_waivers(design, _find(design, None, source), today or _today())
+    return Report(_in_order(_placed(design, findings, source)), design.name)
 
 
 def azure_refusals(design: Design) -> list[Finding]:
-    """The unwaived errors for which Azure would refuse a deployment. Only the checks that can find one are run."""
-    refusing = [check for check in all_checks().values() if check.refused_by_azure]
-    with sharing(), collector_paused():
-        findings = list(_find(design, Network(design), refusing))
-    findings = _distinct(apply_waivers(design, findings, datetime.now(UTC).date())[0])
-    return [finding for finding in findings if finding.refused_by_azure and not finding.waived]
+    """The unwaived errors for which Azure would refuse a deployment. Raises UndecidedError if there may be more."""
+    refusing = finders(name for name, check in all_checks().items() if check.refused_by_azure)
+    network = Network(design)
+    with deciding(), sharing(), collector_paused():
+        findings = [finding for finder in refusing for finding in finder.find(design, network)]
+    findings, _ = apply_waivers(design, findings, _today())
+    return [finding for finding in _distinct(findings) if finding.refused_by_azure and not finding.waived]
 
 
-def _run(
-    design: Design,
-    network: Network | None,
-    source: Source | None,
-    baseline: Collection[str] | None,
-    today: date | None,
-    previous: Design | None = None,
-) -> Report:
-    today = today or datetime.now(UTC).date()
-    try:
-        with sharing(), collector_paused():
-            findings = list(_find(design, network))
-            if previous and previous.workloads:
-                from studio.workloads import immutable_changes
-
-                findings += immutable_changes(previous, design)
-    except InputError as error:
-        raise located(error, source) from None
-    findings, covered = apply_waivers(design, findings, today)
-    if network is not None and not any(finding.check == GIVEN_UP for finding in findings):
-        findings += stale_waivers(design, covered, today)
-    findings = [_in_an_nsg(design, finding) for finding in _distinct(findings)]
-    if baseline is not None:
-        findings = [replace(finding, new=finding.fingerprint not in baseline) for finding in findings]
-    if source:
-        findings = [replace(f, file=source.file, line=source.line_of(_place(design, f))) for f in findings]
-    findings.sort(key=lambda f: (f.waived, not f.new, f.severity.rank, f.check, f.resource, f.key))
-    cured = set(baseline or ()) - {finding.fingerprint for finding in findings}
-    tags = network.tag_data if network else None
-    return Report(tuple(findings), design.name, baseline is not None, tuple(sorted(cured)), tags)
+def _today() -> date:
+    return datetime.now(UTC).date()
 
 
-def _find(design: Design, network: Network | None, checks: Iterable[Check] = ()) -> Iterator[Finding]:
-    for check in checks or all_checks().values():
-        for function, needs_engine in finders(check.name):
-            if needs_engine and network is None:
-                continue
+def _find(design: Design, network: Network | None, source: Source | None) -> list[Finding]:
+    findings: list[Finding] = []
+    with deciding(), sharing(), collector_paused():
+        for finder in finders(all_checks()):
             try:
-                with deciding():
-                    findings = list(function(network if needs_engine else design))
-                yield from map(check.completed, findings)
+                with deciding():  # It turns a lack of memory into an UndecidedError.
+                    findings += finder.find(design, network)
             except UndecidedError as error:
                 # The engine is spent, and every further question would take as long to fail.
                 network = None
-                message = f"The checks of traffic stopped at {check.name}. {str(error).rstrip('.')}."
-                yield explain(GIVEN_UP).completed(Finding("design", message, undecided=True))
+                message = f"The checks of traffic stopped at {finder.check}. {str(error).rstrip('.')}."
+                findings.append(explain(GIVEN_UP).completed(Finding("design", message, undecided=True)))
+            except InputError as error:
+                raise located(error, source) from None
+    return findings
+
+
+def _placed(design: Design, findings: Iterable[Finding], source: Source | None) -> list[Finding]:
+    """Each finding once, with the path and line that it is reported at."""
+    placed = [_in_an_nsg(design, finding) for finding in _distinct(findings)]
+    if source is None:
+        return placed
+    return [replace(finding, file=source.file, line=source.line_of(_place(design, finding))) for finding in placed]
+
+
+def _in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda f: (f.waived, not f.new, f.severity.rank, f.check, f.resource, f.key)))
 
 
 def _distinct(findings: Iterable[Finding]) -> list[Finding]:
@@ -135,5 +141,6 @@ def _in_an_nsg(design: Design, finding: Finding) -> Finding:
 
 def _place(design: Design, finding: Finding) -> str:
     if finding.resource.startswith("waivers/"):
-        return f"waivers/{[f'waivers/{waiver.key}' for waiver in design.waivers].index(finding.resource)}"
+        paths = [f"waivers/{waiver.key}" for waiver in design.waivers]
+        return f"waivers/{paths.index(finding.resource)}"
     return written_at(design, finding.resource)

@@ -59,12 +59,9 @@ def roles(design: Design) -> Mapping[str, Role]:
     """By VNET/SUBNET. A fixed name counts first, then a declared workload, then a delegation."""
     found = {name: role for name, (role, _) in declared(design).items()}
     for name, subnet in design.subnets().items():
+        named = _BY_NAME.get(azure_name(name, subnet).lower())
         delegated = (_BY_DELEGATION.get(service.lower()) for service in subnet.delegations)
-        if (
-            role := _BY_NAME.get(azure_name(name, subnet).lower())
-            or found.get(name)
-            or next(filter(None, delegated), None)
-        ):
+        if role := next(filter(None, (named, found.get(name), *delegated)), None):
             found[name] = role
     return found
 
@@ -74,5 +71,6 @@ def addresses_needed(role: Role, instance: Instance) -> int:
     if role is APPLICATION_GATEWAY:
         return int((instance["max_instances"] or 1) + instance["private_frontends"])
     if role is API_MANAGEMENT:
-        return int(instance["units"] * (1 if instance["sku"] == "Developer" else 2) + (instance["mode"] == "internal"))
+        per_unit = 1 if instance["sku"] == "Developer" else 2
+        return int(instance["units"] * per_unit + (instance["mode"] == "internal"))
     return 0

@@ -39,18 +39,24 @@ def apply_waivers(design: Design, findings: Iterable[Finding], today: date) -> t
 
     A waiver covers its check at its resource and under it, through the day on which it expires.
     """
+    if not design.waivers:
+        return list(findings), {}
     waivers = {(w.check.lower(), written_at(design, w.resource.strip("/"))): w for w in design.waivers}
     covered = dict.fromkeys((waiver.key for waiver in design.waivers), 0)
     marked = []
     for finding in findings:
-        parts = written_at(design, finding.resource).split("/") if waivers else []
-        places = {"/".join(steps[:end]) for steps in (parts, finding.resource.split("/")) for end in range(1, 5)}
-        matches = [waivers[finding.check, place] for place in sorted(places) if (finding.check, place) in waivers]
+        places = sorted(_with_parents(finding.resource) | _with_parents(written_at(design, finding.resource)))
+        matches = [waivers[finding.check, place] for place in places if (finding.check, place) in waivers]
         for waiver in matches:
             covered[waiver.key] += 1
         valid = [waiver for waiver in matches if waiver.expires >= today]
         marked.append(replace(finding, waiver=valid[-1]) if valid else finding)
     return marked, covered
+
+
+def _with_parents(path: str) -> set[str]:
+    steps = path.split("/")
+    return {"/".join(steps[: end + 1]) for end in range(len(steps))}
 
 
 def stale_waivers(design: Design, covered: dict[str, int], today: date) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from studio.checks.facts import entry_count
 from studio.design import Design, subnet_path
 from studio.design.addresses import parse_span
 from studio.design.expand import expand_addresses
@@ -107,8 +108,9 @@ def nsg_ceiling(cluster: Instance, services: Iterable[Service] | None = None) ->
     why = (
         f"with floating IP off, every node is listed in {per_node:,} of the controller's rules, and it refuses "
         f"to write more than {MOST_ENTRIES:,} destination entries"
-        + (f", {fixed:,} of which are taken" if fixed else "")
     )
+    if fixed:
+        why += f", {fixed:,} of which are taken"
     return Ceiling.of(cluster, (MOST_ENTRIES - fixed) // per_node, why, resources)
 
 
@@ -122,10 +124,8 @@ def route_ceiling(cluster: Instance) -> Ceiling | None:
         sum(owners.of_route(key, route) != KUBERNETES for route in design.route_tables[key].routes) for key in tables
     )
     taken, each = max(ours, default=0), len({parse_span(prefix).version for prefix in cluster.pod_ranges}) or 1
-    fitting, why = (
-        (most - taken) // each,
-        f"a route table holds {most:,} routes, {taken:,} taken, and a node takes {each}",
-    )
+    fitting = (most - taken) // each
+    why = f"a route table holds {most:,} routes, {taken:,} taken, and a node takes {each}"
     if cluster.follows(AKS) and fitting > KUBENET_NODES:
         fitting, why = KUBENET_NODES, f"kubenet writes a route for each node, and supports {KUBENET_NODES}"
     return Ceiling.of(cluster, fitting, why, (f"route_tables/{key}" for key in tables))
@@ -144,6 +144,4 @@ def _usable(design: Design, subnets: Iterable[str]) -> dict[str, int]:
 
 
 def _entries(design: Design, words: tuple[str, ...]) -> int:
-    """As the controller counts: a tag is one, an ASG none."""
-    addresses = expand_addresses(design, words)
-    return sum(len(address.span.cidrs()) if address.span else address.kind != "asg" for address in addresses)
+    return entry_count(expand_addresses(design, words))

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import netaddr
@@ -86,7 +87,7 @@ def _rules_of(cluster: Instance, service: Service) -> Iterator[ControllerRule]:
     floats = service["floating_ip"]
     ports = service["ports"] if floats else service["node_ports"]
     each_port = [str(port) for first, last in map(parse_ports, ports) for port in range(first, last + 1)]
-    shape = (service["name"],), int(floats), not floats
+    rule = partial(ControllerRule, services=(service["name"],), frontends=int(floats), lists_nodes=not floats)
     for family in service["families"]:
         sources = [parse_address(word) for word in service_sources(cluster.design, service, FAMILIES[family])]
         prefixes = (prefix for source in sources if source.span for prefix in source.span.cidrs())
@@ -95,6 +96,6 @@ def _rules_of(cluster: Instance, service: Service) -> Iterator[ControllerRule]:
         for protocol in service["protocols"]:
             for group in groups:
                 name = rule_name(family, protocol, group, each_port) if ports else None
-                yield ControllerRule(name, "Allow", family, protocol, group, ports, *shape)
+                yield rule(name, "Allow", family, protocol, group, ports)
         if service["deny_others"] and ranges:
-            yield ControllerRule(f"k8s-azure-lb_deny-all_{family}", "Deny", family, "Any", ("Any",), ("Any",), *shape)
+            yield rule(f"k8s-azure-lb_deny-all_{family}", "Deny", family, "Any", ("Any",), ("Any",))

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from studio.checks.facts import sharing
+from studio.checks.facts import sharing, spans
 from studio.checks.finding import Finding, Severity
-from studio.checks.registry import explain, finders
+from studio.checks.registry import finders
 from studio.design import InputError
 from studio.design.addresses import parse_span
 from studio.design.errors import quoted
@@ -93,7 +93,9 @@ class Diagnosis:
     @property
     def outcome(self) -> State:
         states = {step.state for step in self.steps}
-        return "failed" if "failed" in states else "unknown" if "unknown" in states else "passed"
+        if "failed" in states:
+            return "failed"
+        return "unknown" if "unknown" in states else "passed"
 
     @property
     def summary(self) -> str:
@@ -132,8 +134,8 @@ def diagnose(network: Network, workload: str, denied: Iterable[DeniedFlow] | Non
 
 
 def _proved(network: Network, cluster: Instance) -> Iterator[Step]:
-    flows = [flow for flow in (*flows_of(cluster), *_name_resolution(cluster)) if flow.expect == "allow"]
-    flows = [flow for flow in flows if not flow.service]
+    required = (*flows_of(cluster), *_name_resolution(cluster))
+    flows = [flow for flow in required if flow.expect == "allow" and not flow.service]
     found = [obstacle for flow in flows for obstacle in obstacles(network, flow, cluster)]
     for name in ("name-resolution", "outbound", "api-server", "cluster"):
         own = [flow for flow in flows if flow.step == name]
@@ -170,11 +172,10 @@ def _step_of(obstacle: Obstacle) -> str:
 
 
 def _checked(network: Network, cluster: Instance, step: str) -> Iterator[Finding]:
-    for name in _CHECKS[step]:
-        for function, needs_engine in finders(name):
-            for finding in map(explain(name).completed, function(network if needs_engine else network.design)):
-                if cluster.path in (finding.resource, *finding.related) and finding.severity is Severity.ERROR:
-                    yield finding
+    for finder in finders(_CHECKS[step]):
+        for finding in finder.find(network.design, network):
+            if cluster.path in (finding.resource, *finding.related) and finding.severity is Severity.ERROR:
+                yield finding
 
 
 def _step(name: str, findings: Iterable[Finding], proved: str) -> Step:
@@ -205,10 +206,7 @@ def _logs(cluster: Instance, denied: Iterable[DeniedFlow]) -> Step:
 def _senders(cluster: Instance) -> Callable[[DeniedFlow], bool]:
     """Tells the cluster's own traffic and its health probes from the noise of strangers."""
     subnets = cluster.subnets_named((*cluster.node_subnets, cluster.api_subnet))
-    own = [
-        parse_span(prefix)
-        for prefix in (*cluster.pod_ranges, *(p for subnet in subnets.values() for p in subnet.prefixes))
-    ]
+    own = spans((*cluster.pod_ranges, *(prefix for subnet in subnets.values() for prefix in subnet.prefixes)))
 
     def is_ours(flow: DeniedFlow) -> bool:
         address = parse_span(flow.destination if flow.source == HOST_ADDRESS else flow.source)

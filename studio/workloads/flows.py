@@ -21,6 +21,10 @@ from studio.workloads.profile import FlowTemplate
 HOST_ADDRESS = "168.63.129.16"
 NODE_PORTS = ("30000-32767",)
 FAMILIES = {"IPv4": 4, "IPv6": 6}
+_PREFIXES = {"subnet": "subnet:", "subnets": "subnet:", "hosts": "fqdn:"}  # By the type of a setting.
+_COPIED = {
+    "purpose", "symptom", "note", "step", "expect", "directions", "some", "admit_every_port", "written_by_service",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,9 @@ class RequiredFlow:
 
     @property
     def judged_by(self) -> str:
-        return "nsgs" if self.at else "firewall" if self.hosts else "path"
+        if self.at:
+            return "nsgs"
+        return "firewall" if self.hosts else "path"
 
     def as_intent(self) -> Intent:
         fields = {"from": self.source, "to": self.destination, "protocol": self.protocol, "ports": self.ports}
@@ -109,10 +115,6 @@ def service_sources(design: Design, service: Mapping[str, Any], version: int) ->
     )
 
 
-def service_frontends(service: Mapping[str, Any], version: int) -> tuple[str, ...]:
-    return tuple(ip for ip in service["ips"] if parse_span(ip).version == version)
-
-
 def _service_flows(instance: Instance, service: Mapping[str, Any]) -> Iterator[RequiredFlow]:
     nodes = tuple(f"subnet:{subnet}" for subnet in instance.node_subnets)
     for family in service["families"]:
@@ -135,8 +137,8 @@ def _service_flows(instance: Instance, service: Mapping[str, Any]) -> Iterator[R
             at=instance.node_subnets,
             directions=("Inbound",),
         )
+        frontends = tuple(ip for ip in service["ips"] if parse_span(ip).version == version)
         if service["floating_ip"]:
-            frontends = service_frontends(service, version)
             flow = replace(
                 flow,
                 destination=frontends or (nodes if service["internal"] else (INTERNET,)),
@@ -147,7 +149,6 @@ def _service_flows(instance: Instance, service: Mapping[str, Any]) -> Iterator[R
             )
         yield flow
         if service["internal"] and (clients := _client_subnets(instance.design, sources)):
-            frontends = service_frontends(service, version)
             yield replace(
                 flow,
                 name=f"{flow.name}-clients",
@@ -231,9 +232,8 @@ class _Filler:
         return tuple(value for value in self.instance.listed(name) if (name, value) != ("ntp_servers", HOST_ADDRESS))
 
     def _has(self, setting: str, wanted: Any) -> bool:
-        return any(
-            value in (wanted if isinstance(wanted, list) else [wanted]) for value in self._values(setting) or [None]
-        )
+        choices = wanted if isinstance(wanted, list) else [wanted]
+        return any(value in choices for value in self._values(setting) or [None])
 
     def _filled(self, words: Iterable[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(part for word in words for part in self._parts(word)))
@@ -244,8 +244,7 @@ class _Filler:
         if word.startswith("$"):
             values = self._values(word[1:])
             kind = self.instance.profile.settings[word[1:]].type
-            prefix = "subnet:" if kind in ("subnet", "subnets") else "fqdn:" if kind == "hosts" else ""
-            return (f"{prefix}{value}" for value in values)
+            return (f"{_PREFIXES.get(kind, '')}{value}" for value in values)
         before, marker, after = word.partition(".{region}")
         region = self.instance.region
         if not marker:
@@ -253,11 +252,6 @@ class _Filler:
         if word.startswith("fqdn:"):
             return (f"{before}.{region}{after}" if region else f"fqdn:*{after}",)
         return (regional_tag(before, region) if region else before,)
-
-
-_COPIED = {
-    "purpose", "symptom", "note", "step", "expect", "directions", "some", "admit_every_port", "written_by_service",
-}  # fmt: skip
 
 
 def _shown(words: tuple[str, ...]) -> str:

@@ -11,12 +11,14 @@ from studio.design.expand import expand_addresses
 from studio.design.networks import Subnet
 from studio.design.references import References
 from studio.workloads.profile import Profile, find_profile, lineage
-from studio.workloads.settings import read_settings
+from studio.workloads.settings import as_tuple, read_settings
 
 AKS_DELEGATION = "Microsoft.ContainerService/managedClusters"
 AKS, DISCOVERY, GARDENER = "aks", "discovery-supercomputer", "gardener-shoot"
 PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
 AKS_RESERVED_RANGES = ("169.254.0.0/16", "192.0.2.0/24", "172.30.0.0/16", "172.31.0.0/16")
+# With the azure plugin, the default for `max_pods` depends on which subnet holds the pods.
+NODE_SUBNET_PODS, POD_SUBNET_PODS = 30, 110
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +38,7 @@ class Instance:
         return profile in self.lineage
 
     def listed(self, setting: str | None) -> tuple[Any, ...]:
-        value = self.settings.get(setting or "")
-        return value if isinstance(value, tuple) else () if value is None else (value,)
+        return as_tuple(self.settings.get(setting or ""))
 
     @property
     def path(self) -> str:
@@ -178,9 +179,17 @@ def _instance(name: str, profile_name: str, given: Mapping[str, Any], references
         raise InputError.of(f"{quoted(profile_name)} only serves to be extended", place=f"{place}/profile")
     settings = read_settings(profile.settings, given, references, place)
     names = lineage(design, profile_name)
-    if AKS in names and settings["api_server"] == "vnet-integration" and not settings["api_server_subnet"]:
+    if AKS in names:
+        _complete_aks(design, settings, given)
+    return Instance(name, names, profile, settings, design)
+
+
+def _complete_aks(design: Design, settings: dict[str, Any], given: Mapping[str, Any]) -> None:
+    """Sets the defaults that a profile's data cannot state."""
+    if settings["pod_subnets"] and not given.get("max_pods") and settings["max_pods"] == NODE_SUBNET_PODS:
+        settings["max_pods"] = POD_SUBNET_PODS
+    if settings["api_server"] == "vnet-integration" and not settings["api_server_subnet"]:
         vnet = settings["node_subnets"][0].partition("/")[0]
         subnets = (f"{vnet}/{subnet}" for subnet in design.vnets[vnet].subnets)
         others = (s for s in subnets if s not in (*settings["node_subnets"], *settings["pod_subnets"]))
         settings["api_server_subnet"] = next((s for s in others if delegated_to(design, s, AKS_DELEGATION)), None)
-    return Instance(name, names, profile, settings, design)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 from studio.checks.finding import Example
+from studio.checks.traffic.examples import bare_example, example_of
 from studio.design import InputError, subnet_path
 from studio.engine import Network, PacketSet, Part, Trace, deciding, prove, question_of, space
 from studio.engine.answers.runs import Run
 from studio.engine.answers.trace import trace_of
+from studio.engine.forwarding.egress import DEFAULT_OUTBOUND
 from studio.engine.forwarding.walk import Target
 from studio.workloads.flows import RequiredFlow
 from studio.workloads.instance import Instance
@@ -39,12 +40,11 @@ class Obstacle:
 
     def example(self) -> Example | None:
         if self.verdict:
-            return self.verdict.example()
+            return bare_example(self.verdict.packets)
         if not self.part:
             return None
         packet = self.part.example
-        traced: Any = Trace(packet.question(), (self.part,), None).as_json()
-        return Example(packet.source, packet.destination, packet.protocol, packet.port, trace=traced)
+        return example_of(packet, Trace(packet.question(), (self.part,), None))
 
 
 @deciding()
@@ -64,19 +64,21 @@ def obstacles(
         raise InputError(*(replace(problem, place=place) for problem in error.problems)) from None
     alike: dict[object, Obstacle] = {}
     for each in found:
-        first = alike.setdefault(
-            key := (each.is_certain, each.reason, each.resource, each.verdict and each.verdict.subnet), each
-        )
+        key = each.is_certain, each.reason, each.resource, each.verdict and each.verdict.subnet
+        first = alike.setdefault(key, each)
         alike[key] = replace(first, packets=first.packets | each.packets)
     return sorted(alike.values(), key=lambda obstacle: not obstacle.is_certain)
 
 
 def _leaks(network: Network, flow: RequiredFlow) -> Iterator[Obstacle]:
     proof = prove(network, flow.as_intent())
-    if proof.status != "holds":
-        part = proof.counter_example.parts[0] if proof.counter_example else None
-        resource = part.decided_by or (part.egress if part.egress != "default" else None) if part else None
-        yield Obstacle(flow, proof.status == "violated", "allowed", resource, proof.summary, part=part)
+    if proof.status == "holds":
+        return
+    part = proof.counter_example.parts[0] if proof.counter_example else None
+    way_out = part.egress if part and part.egress != DEFAULT_OUTBOUND else None
+    resource = (part and part.decided_by) or way_out
+    packets = proof.flows.packets if proof.flows else space().nothing
+    yield Obstacle(flow, proof.status == "violated", "allowed", resource, proof.summary, packets, part)
 
 
 def _at_nsgs(network: Network, flow: RequiredFlow, instance: Instance | None) -> Iterator[Obstacle]:
@@ -86,7 +88,9 @@ def _at_nsgs(network: Network, flow: RequiredFlow, instance: Instance | None) ->
             continue
         for verdict in nsg_verdicts(network, flow, subnet, instance):
             reason = "nsg" if verdict.is_certain else "outside-design"
-            yield Obstacle(flow, verdict.is_certain, reason, verdict.rule, verdict.text, verdict.packets, None, verdict)
+            yield Obstacle(
+                flow, verdict.is_certain, reason, verdict.rule, verdict.text, verdict.packets, verdict=verdict
+            )
 
 
 def _on_path(network: Network, flow: RequiredFlow, managed_egress: bool, strictly: bool) -> Iterator[Obstacle]:
@@ -125,5 +129,5 @@ def _failures(flow: RequiredFlow, run: Run, reasons: tuple[str, ...] = ()) -> It
             text = part.summary.partition(". ")[2] or part.summary
             is_certain = part.verdict != "unknown"
             yield Obstacle(
-                flow, is_certain, str(part.reason), part.decided_by, text, part.flows.packets, part, None, targets
+                flow, is_certain, str(part.reason), part.decided_by, text, part.flows.packets, part, targets=targets
             )

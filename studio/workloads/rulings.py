@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from studio.checks.finding import Example
 from studio.design.fields import DirectionName
 from studio.design.security import Rule
-from studio.engine import Field, Network, PacketSet, Question, packets_of, pick, question_of, space
+from studio.engine import Field, Network, PacketSet, Question, packets_of, question_of, space
 from studio.engine.answers.runs import ALL_DOUBTS
 from studio.engine.model.filters import CompiledRule, RuleList
 from studio.engine.model.vocabulary import Outlook
@@ -28,12 +27,6 @@ class NsgVerdict:
     packets: PacketSet
     is_certain: bool
     text: str
-
-    def example(self) -> Example:
-        sample = pick(self.packets)
-        source = next(iter(sample.source_tags), str(sample.source))
-        destination = next(iter(sample.destination_tags), str(sample.destination))
-        return Example(source, destination, sample.protocol, sample.port)
 
 
 @dataclass(frozen=True)
@@ -68,9 +61,9 @@ def nsg_verdicts(network: Network, flow: RequiredFlow, subnet: str, instance: In
             rules = [each for each in rules if not isinstance(each.rule, Rule) or each.rule.priority < written]
         for packets, hidden in _asked(network, flow, subnet, direction):
             for rule, share, is_certain in refusals(RuleList(rules), packets, hidden, _some_side(flow)):
-                name = (
-                    f"{direction} rule {rule.rule.name} of {nsg}" if rule.rule else f"A rule of {nsg} that was not read"
-                )
+                name = f"A rule of {nsg} that was not read"
+                if rule.rule:
+                    name = f"{direction} rule {rule.rule.name} of {nsg}"
                 text = f"{name} {'denies' if is_certain else 'may deny'} it."
                 yield NsgVerdict(subnet, direction, rule.path, share, is_certain, text)
 

@@ -75,6 +75,13 @@ def read_settings(
     return values
 
 
+def as_tuple(value: Any) -> tuple[Any, ...]:
+    """A setting's values, whether its type is plural or not."""
+    if value is None:
+        return ()
+    return value if isinstance(value, tuple) else (value,)
+
+
 def _parsed(settings: Mapping[str, Setting], given: Mapping[str, Any], place: str) -> dict[str, Any]:
     model, data = _model(json.dumps({name: to_data(setting) for name, setting in settings.items()})), _stated(given)
     try:
@@ -105,12 +112,11 @@ def _model(described: str) -> type[Model]:
 
 
 def _annotation(setting: Setting, data: Mapping[str, Any]) -> Any:
-    bounds = Field(ge=setting.minimum, le=setting.maximum)
     match setting.type:
         case "number":
             return Annotated[Number, AfterValidator(_within(setting))]
         case "decimal":
-            return Annotated[float, bounds]
+            return Annotated[float, Field(ge=setting.minimum, le=setting.maximum)]
         case "choice" | "choices":
             choose = any_case(Literal[setting.choices])
             if setting.type == "choice":
@@ -145,8 +151,7 @@ def _lost_names(
     settings: Mapping[str, Setting], values: Mapping[str, Any], references: References, place: str
 ) -> Iterator[Problem]:
     for name, setting in settings.items():
-        value = values[name]
-        items = value if isinstance(value, tuple) else () if value is None else (value,)
+        items = as_tuple(values[name])
         if setting.required and not items:
             yield Problem("is required", f"{place}/{name}")
         seen = set()

@@ -7,7 +7,7 @@ import pytest
 from studio.checks import all_checks
 from studio.cli.main import main
 from studio.design import dump_yaml, edited
-from tests.checks.designs import allow, plain, rules
+from tests.checks.designs import allow, deny, plain, rules
 
 OPEN_SSH = rules("web", ssh=allow(protocol="Tcp", ports=22))
 UNPROVEN = {"asgs/x": {}, "intents/i": {"from": "asg:x", "to": "subnet:app/db", "expect": "deny"}}
@@ -66,6 +66,13 @@ def test_a_baseline_passes_what_it_has_too(saved, capsys):
     assert main(["check", saved(OPEN_SSH), "--baseline", saved(OPEN_SSH, "main.yaml")]) == 0
     assert capsys.readouterr().out == "Passed: no new findings. 1 already in the baseline.\n"
     assert main(["check", saved(OPEN_SSH), "--baseline", saved({}, "main.yaml")]) == 1
+
+
+def test_a_baseline_fails_an_intent_that_is_broken_further(saved):
+    intent = {"intents/i": {"from": "subnet:app/web", "to": "subnet:app/db", "expect": "allow"}}
+    baseline = saved(intent | rules("db", a=deny(ports=80)), "main.yaml")
+    assert main(["check", saved(intent | rules("db", b=deny(ports=80))), "--baseline", baseline]) == 0
+    assert main(["check", saved(intent | rules("db", a=deny(ports="80-81"))), "--baseline", baseline]) == 1
 
 
 def test_names_cannot_steer_a_terminal(saved, capsys):

@@ -256,10 +256,3 @@ def test_an_ambiguous_intent_is_bad_input():
     twin = {"vnets/twin": {"address_space": "10.1.0.0/16"}}
     with pytest.raises(InputError, match=r"intents/i.*twin@10\.1\.0\.4"):
         check_design(edited(plain(), twin | intent("deny", "10.1.0.4", "Internet")))
-
-
-def test_a_check_that_runs_out_of_time_is_no_pass(monkeypatch):
-    monkeypatch.setenv("VNET_STUDIO_ENGINE_SECONDS", "-0.001")
-    report = check_design(hub())
-    assert ([finding.check for finding in report.findings], report.outcome()) == (["check-undecided"], "undecided")
-    assert check_design(hub(), baseline=report.fingerprints).outcome() == "undecided"

@@ -2,7 +2,6 @@
 
 import pytest
 
-from studio.checks import check_design
 from studio.checks.traffic.dead_rules import dead_rules_in
 from studio.design import edited
 from studio.engine import Network, Question, ServiceTags, diff, trace
@@ -387,12 +386,6 @@ def test_a_misplaced_rule_names_the_nsg_where_it_would_match():
 def test_a_widened_tag_names_its_route():
     first, _ = findings("vnet-tag-widened", hub())
     assert first.related == ("nsgs/east/rules/AllowVnetInBound", "route_tables/east/routes/default")
-
-
-def test_a_second_open_service_is_new_beside_the_baseline():
-    before = check_design(edited(plain(), rules("web", a=allow(ports=22)))).fingerprints
-    assert check_design(edited(plain(), rules("web", a=allow(150, ports=22))), baseline=before).outcome() == "passed"
-    assert check_design(edited(plain(), rules("web", a=allow(ports=[22, 3389]))), baseline=before).outcome() == "failed"
 
 
 def test_vnets_that_share_a_range_are_kept_apart():

@@ -2,22 +2,21 @@ from datetime import date
 
 import pytest
 
-from studio.checks import Severity, check_design, quick_check
+from studio.checks import azure_refusals, check_design, quick_check
 from studio.design import Source, edited, parse_design
-from tests.checks.designs import allow, findings, plain, rules
+from studio.design.errors import UndecidedError
+from tests.checks.designs import allow, findings, hub, plain, rules
 
 TODAY = date(2030, 6, 1)
 CLASH = rules("web", a=allow(source="10.1.1.4", ports=1), b=allow(source="10.1.1.4", ports=2))
-SPARE = {"nsgs/spare": {}}
 
 
 def waiver(check="priority-conflict", resource="nsgs/web/rules/b", expires=TODAY):
     return {"waivers": [{"check": check, "resource": resource, "reason": "Agreed", "expires": expires}]}
 
 
-def run(changes, baseline=None):
-    earlier = None if baseline is None else run(baseline).fingerprints
-    return check_design(edited(plain(), changes), baseline=earlier, today=TODAY)
+def run(changes):
+    return check_design(edited(plain(), changes), today=TODAY)
 
 
 def summary(report):
@@ -51,25 +50,6 @@ def test_an_included_rule_is_waived_by_either_of_its_paths():
         assert summary(run(included | waiver("priority-out-of-range", path))) == {"priority-out-of-range": True}
 
 
-def test_only_what_the_baseline_lacks_can_fail():
-    report = run(CLASH | SPARE, baseline=CLASH)
-    assert [finding.check for finding in report.counted] == ["nsg-unattached"]
-    assert (report.outcome(), report.outcome(Severity.WARNING)) == ("passed", "failed")
-
-
-def test_what_azure_would_refuse_blocks_a_merge_even_in_the_baseline():
-    assert [finding.check for finding in run(CLASH, baseline=CLASH).blocking] == ["priority-conflict"]
-    assert run(CLASH | waiver(), baseline=CLASH).blocking == []
-
-
-def test_dropping_a_waiver_makes_its_finding_new():
-    assert run(CLASH, baseline=CLASH | waiver()).outcome() == "failed"
-
-
-def test_a_cured_finding_is_counted():
-    assert run({}, baseline=SPARE).cured == (run(SPARE).findings[0].fingerprint,)
-
-
 def test_findings_have_their_file_and_line():
     text = "format: 1\nnsgs:\n  web:\n    rules:\n      - {name: a, priority: 1, direction: Inbound, access: Deny}\n"
     report = quick_check(parse_design(text), source=Source("shop.yaml", text))
@@ -92,3 +72,26 @@ def test_a_waiver_for_one_nsg_does_not_cover_a_rule_set_that_others_include():
         "rule_sets/base/rules/a",
         False,
     )
+
+
+def test_a_check_that_runs_out_of_time_is_no_pass(monkeypatch):
+    monkeypatch.setenv("VNET_STUDIO_ENGINE_SECONDS", "-0.001")
+    report = check_design(hub())
+    assert ([finding.check for finding in report.findings], report.outcome()) == (["check-undecided"], "undecided")
+    assert check_design(hub(), baseline=report).outcome() == "undecided"
+
+
+def test_a_check_that_runs_out_of_time_cures_nothing(monkeypatch):
+    before = check_design(hub())
+    monkeypatch.setenv("VNET_STUDIO_ENGINE_SECONDS", "-0.001")
+    assert (len(before.findings), check_design(hub(), baseline=before).cured) == (2, ())
+
+
+def test_what_azure_would_refuse_is_not_said_to_be_nothing_when_time_runs_out(monkeypatch):
+    bastion = {"vnets/app/subnets/AzureBastionSubnet": {"prefixes": "10.1.9.0/26", "nsg": "db"}}
+    targets = {"workloads/b": {"profile": "bastion", "subnet": "app/AzureBastionSubnet", "targets": "app/web"}}
+    design = edited(plain(), bastion | targets)
+    assert {finding.check for finding in azure_refusals(design)} == {"special-subnet"}
+    monkeypatch.setenv("VNET_STUDIO_ENGINE_SECONDS", "-0.001")
+    with pytest.raises(UndecidedError):
+        azure_refusals(design)

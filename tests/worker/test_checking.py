@@ -7,7 +7,7 @@ DENY = {"from": "subnet:app/web", "to": "subnet:app/data", "expect": "deny"}
 
 
 def errors_are_met(change):
-    return next(each.is_met for each in merge_box(change).requirements if each.name == "errors")
+    return next(each.met for each in merge_box(change).requirements if each.name == "errors")
 
 
 def test_an_intent_that_is_broken_further_stops_the_merge(cast):

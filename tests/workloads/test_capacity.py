@@ -8,6 +8,7 @@ from tests.workloads.designs import route, rule, variant
 LISTS_NODES = {"ports": 443, "floating_ip": False, "families": ["IPv4", "IPv6"], "sources": ["Internet", "fd00::/8"]}
 FOUR_SERVICES = [{"name": name, **LISTS_NODES} for name in "abcd"]
 POD_SUBNET = {"vnets/aks/subnets/pods": {"prefixes": "10.30.16.0/20"}}
+IN_A_POD_SUBNET = {"edits": POD_SUBNET, "network_plugin": "azure", "pod_subnets": "aks/pods"}
 
 
 def cluster(template="aks", edits=None, **settings):
@@ -32,9 +33,11 @@ CEILINGS = {
     "no pod range": (pod_ceiling, {"network_plugin": "azure"}, None),
     "a pod subnet in blocks": (
         pod_ceiling,
-        {"edits": POD_SUBNET, "network_plugin": "azure", "pod_subnets": "aks/pods", "pod_allocation": "static"},
-        126,
+        IN_A_POD_SUBNET | {"pod_allocation": "static"},
+        35,
     ),
+    "a pod subnet with 110 pods a node unless set": (pod_ceiling, IN_A_POD_SUBNET, 30),
+    "a pod subnet with 30": (pod_ceiling, IN_A_POD_SUBNET | {"max_pods": 30}, 84),
     "floating IP off": (nsg_ceiling, {"load_balancers": FOUR_SERVICES}, 332),
     "floating IP on": (nsg_ceiling, {"load_balancers": [{"name": "a", "ports": 443}]}, None),
     "opted out": (nsg_ceiling, {"load_balancers": [{"name": "a", **LISTS_NODES, "controller_rules": False}]}, None),

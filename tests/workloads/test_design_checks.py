@@ -128,6 +128,30 @@ CASES["orphan-entry"] = {
         None,
     ),
     "no NIC was read": ("gardener", LOST_ROUTE, None),
+    "a scale set in a pool": (
+        "gardener",
+        NODE | LOST_ROUTE | BALANCER | {"load_balancers/lb/pools/p": {"members": "subnet:shoot/workers"}},
+        None,
+    ),
+    "a scale set in no pool": (
+        "gardener",
+        NODE | {"route_tables/rt-shoot/routes/aks-pool-12345678-vmss00000a": route("100.96.1.0/24", "10.20.0.5")},
+        None,
+    ),
+    "a dual-stack scale set, and its rule": (
+        "gardener",
+        NODE
+        | {"route_tables/rt-shoot/routes/workers00001Z____100961024": route("100.96.1.0/24", "10.20.0.5")}
+        | {SERVICE_RULE: rule(500, destination="10.20.0.5")},
+        None,
+    ),
+    "a pool's member by its address": (
+        "gardener",
+        NODE | LOST_ROUTE | BALANCER | {"load_balancers/lb/pools/p": {"members": "shoot@10.20.0.5"}},
+        None,
+    ),
+    "a NIC that was not read": ("gardener", NODE | LOST_ROUTE | {"nics/node/unknown": "not in the input"}, None),
+    "a node written as a prefix": ("gardener", NODE | {SERVICE_RULE: rule(500, destination="10.20.0.4/32")}, None),
     "our own route": ("gardener", NODE | {"route_tables/rt-shoot/routes/x": route("10.9.0.0/16", "10.20.0.5")}, None),
     "a lost Service": ("gardener", BALANCER | {SERVICE_RULE: rule(500, destination="20.9.9.9,20.8.8.8")}, "20.8.8.8,"),
     "a Service": ("gardener", BALANCER | {SERVICE_RULE: rule(500, destination="20.9.9.9")}, None),
@@ -159,7 +183,8 @@ CASES["orphan-entry"] = {
 )
 def test_a_check_finds_the_fault_once_and_spares_the_near_miss(check, template, edits, words):
     findings = found_quickly(variant(template, edits), check)
-    assert [words in finding.message for finding in findings] == [True] if words else not findings
+    assert len(findings) == bool(words)
+    assert all(words in finding.message for finding in findings)
     assert all(finding.resource.startswith("workloads/") for finding in findings)
 
 

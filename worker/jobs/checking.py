@@ -5,15 +5,24 @@ from typing import Any
 
 from studio import engine
 from studio.checks import Finding, Report, Severity, check_design
-from studio.design import Design, InputError, compare_designs, edited, resource_at, revision_hash, to_data
+from studio.design import (
+    Design,
+    InputError,
+    ResourceChange,
+    compare_designs,
+    edited,
+    resource_at,
+    revision_hash,
+    to_data,
+)
 from studio.design.dump import canonical_json
 from studio.design.fields import Model
-from studio.design.goals import Waiver
+from studio.design.goals import Intent, Waiver
 from studio.engine.answers.diff import KINDS
-from studio.projects.parts import digest_of
+from studio.projects.blobs import digest_of
 from studio.projects.pinning import hub_edits, rule_set_edits
 from studio.reviews.consequences import promise, touched_paths, weakened_promises
-from worker.jobs.job import Job, forget_networks, is_complete
+from worker.jobs.job import Job, forget_networks
 from worker.orders import Outcome
 
 
@@ -45,10 +54,8 @@ def _judge(job: Job, old: Design, new: Design) -> Outcome:
     job.progress(25, "Checking the design as it was")
     before = _earlier_report(job, old)
     job.progress(55, "Checking the design as it would be")
-    report = check_design(
-        new, network=job.network(new), baseline=before.fingerprints, previous=old, today=job.order.today
-    )
-    if not is_complete(report):
+    report = check_design(new, network=job.network(new), baseline=before, today=job.order.today)
+    if not report.is_complete:
         forget_networks()
     job.progress(85, "Proving the intents")
     intents = _intents(job, old, new)
@@ -56,15 +63,15 @@ def _judge(job: Job, old: Design, new: Design) -> Outcome:
     waived_before = {finding.fingerprint for finding in before.findings if finding.waived}
     hidden = [finding for finding in report.findings if finding.waived and finding.fingerprint not in waived_before]
     promises = weakened_promises(old, new, changes) + _stretched_waivers(old, hidden)
-    news = [finding for finding in report.findings if finding.new and not finding.waived]
+    news, touched = report.counted, touched_paths(old, new, changes)
     cured = [finding.as_json() for finding in before.findings if finding.fingerprint in report.cured]
     effect = {
         "flows": {kind: sorted(map(canonical_json, flows[kind])) for kind in KINDS},
-        "edits": sorted(canonical_json([c.as_json(), _added(new, c.resource, c.change)]) for c in changes),
+        "edits": sorted(canonical_json([change.as_json(), _added(new, change)]) for change in changes),
         "findings": sorted(finding.fingerprint for finding in news),
         "waived": sorted(finding.fingerprint for finding in hidden),
         "promises": sorted(each["text"] for each in promises),
-        "touched": sorted(touched := touched_paths(old, new, changes)),
+        "touched": sorted(touched),
     }
     summary = {
         "effect": digest_of(canonical_json(effect)),
@@ -72,7 +79,7 @@ def _judge(job: Job, old: Design, new: Design) -> Outcome:
         "flows": {kind: len(flows[kind]) for kind in KINDS},
         "opens_internet": flows["opens_internet"],
         "touched": touched,
-        "complete": is_complete(report),
+        "complete": report.is_complete,
         "outcome": report.outcome(),
         "blocking": len(report.blocking),
         "refused": sum(finding.refused_by_azure for finding in report.blocking),
@@ -93,7 +100,7 @@ def _earlier_report(job: Job, design: Design) -> Report:
     try:
         return job.report(design)
     except InputError:
-        return Report(())
+        return Report((), network=job.network(design))
 
 
 def _stretched_waivers(old: Design, hidden: list[Finding]) -> list[dict[str, Any]]:
@@ -115,13 +122,21 @@ def _intents(job: Job, old: Design, new: Design) -> list[dict[str, Any]]:
     proofs = []
     for intent in new.intents:
         proof = engine.prove(job.network(new), intent)
-        before = engine.prove(job.network(old), earlier[intent.name]).status if intent.name in earlier else None
+        before = _earlier_status(job.network(old), earlier.get(intent.name))
         proofs.append({"name": intent.name, **proof.as_json(), "before": before})
     return proofs
 
 
-def _added(design: Design, path: str, change: str) -> Any:
-    resource = resource_at(design, path) if change == "added" else None
+def _earlier_status(network: engine.Network, intent: Intent | None) -> str | None:
+    """None for an intent that is new, or that was bad input until this change."""
+    try:
+        return engine.prove(network, intent).status if intent else None
+    except InputError:
+        return None
+
+
+def _added(design: Design, change: ResourceChange) -> Any:
+    resource = resource_at(design, change.resource) if change.change == "added" else None
     return to_data(resource) if isinstance(resource, Model) else resource
 
 

@@ -7,7 +7,8 @@ from datetime import date
 from studio import engine
 from studio.checks import Report, check_design
 from studio.design import Design
-from studio.projects.parts import Fetch, unpack
+from studio.projects.blobs import Fetch
+from studio.projects.parts import unpack
 from worker.orders import Order, Progress
 
 WARM_NETWORKS = 6
@@ -57,7 +58,7 @@ class Job:
         if today in compiled.reports:
             return compiled.reports[today]
         report = check_design(design, network=compiled.network, today=today)
-        if is_complete(report):
+        if report.is_complete:
             compiled.reports[today] = report
         else:
             forget_networks()
@@ -74,10 +75,6 @@ class Job:
         while len(_compiled) > WARM_NETWORKS:
             _compiled.popitem(last=False)
         return _compiled[key]
-
-
-def is_complete(report: Report) -> bool:
-    return not any(finding.check == "check-undecided" for finding in report.findings)
 
 
 def forget_networks() -> None:

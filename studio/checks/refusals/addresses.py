@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 from studio.checks.facts import (
@@ -9,6 +10,7 @@ from studio.checks.facts import (
     deployed,
     deployed_subnets,
     hosts,
+    is_appliance,
     overlapping,
     peers,
     sites_by_vnet,
@@ -74,9 +76,10 @@ def subnet_overlap(design: Design) -> Iterator[Finding]:
 
 def _overlap(group: list[tuple[Span, str]], ours: set[str], context: str = "") -> Iterator[Finding]:
     """Of two ranges the narrower is the likely newcomer. Of many, the widest is the one cause."""
-    candidates = [entry for entry in (group[::-1] if len(group) == 2 else group) if entry[1] in ours]
-    for span, path in candidates[:1]:
-        others = [entry for entry in group if entry != (span, path) and entry[0].overlaps(span)]
+    likeliest_first = group[::-1] if len(group) == 2 else group
+    if blamed := next(((span, path) for span, path in likeliest_first if path in ours), None):
+        span, path = blamed
+        others = [entry for entry in group if entry != blamed and entry[0].overlaps(span)]
         described = listed(f"{other} of {'its own' if owner == path else owner}" for other, owner in others)
         related = tuple(dict.fromkeys(owner for _, owner in others if owner != path))
         yield Finding(path, f"{span} overlaps {described}{context}.", related=related, key=f"{span} {sorted(related)}")
@@ -222,14 +225,9 @@ def sites_overlap(design: Design) -> Iterator[Finding]:
             reported.add(names)
             ours = {f"sites/{key}" for key in names if not design.sites[key].existing}
             for found in _overlap([(span, f"sites/{key}") for span, key in group], ours):
-                yield Finding(
-                    found.resource,
-                    found.message,
-                    advice="Give each site its own range. Two tunnels to one site need BGP to choose between them.",
-                    related=found.related,
-                    key=found.key,
-                    at_most=Severity.ERROR if one_gateway and not twins else Severity.WARNING,
-                )
+                advice = "Give each site its own range. Two tunnels to one site need BGP to choose between them."
+                at_most = Severity.ERROR if one_gateway and not twins else Severity.WARNING
+                yield replace(found, advice=advice, at_most=at_most)
 
 
 def _advertised(design: Design, site: str) -> list[Span]:
@@ -257,7 +255,7 @@ def host_address_invalid(design: Design) -> Iterator[Finding]:
             yield Finding(host.path, f"{host.ip} {fault}.", related=related, key=host.ip, refused=not host.dynamic)
     for (_, ip), sharers in holders.items():
         # A firewall may stand for an appliance whose NIC, or whose load balancer, is described too.
-        rivals = [host for host in sharers if getattr(host.resource, "kind", None) != "Appliance"]
+        rivals = [host for host in sharers if not is_appliance(host.resource)]
         ours = sorted(host.path for host in rivals if not host.resource.existing)
         if len(rivals) > 1 and ours:
             others = sorted(host.path for host in rivals)

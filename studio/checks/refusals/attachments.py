@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from studio.checks.facts import asg_vnets, deployed, deployed_subnets, expander, our_rules, scope, vnet_of
+from studio.checks.facts import asg_vnets, deployed, deployed_subnets, expander, is_appliance, our_rules, scope, vnet_of
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import design_also, design_check
 from studio.design import Design, subnet_path
@@ -28,17 +28,18 @@ def serves_two_vnets(design: Design) -> Iterator[Finding]:
         if subnet.nat_gateway:
             served[f"nat_gateways/{subnet.nat_gateway}", "A NAT gateway"].add(vnet_of(name))
     # An ASG that a rule names is reported at that rule, as rule-not-deployable.
-    sides = (
-        {side for rule in our_rules(design).values() if not rule.unknown for side in (rule.source, rule.destination)}
-        if design.asgs
-        else ()
-    )
-    named = {address.name for side in sides for address in expander(design)(side) if address.kind == "asg"}
-    served |= {(f"asgs/{key}", "An ASG"): vnets for key, vnets in asg_vnets(design).items() if key not in named}
+    for key in design.asgs.keys() - _asgs_in_rules(design) if design.asgs else ():
+        served[f"asgs/{key}", "An ASG"] = asg_vnets(design)[key]
     for (path, what), vnets in served.items():
         if len(vnets) > 1 and not all(design.vnets[key].existing for key in vnets):
             message = f"{what} serves one VNet, and this one is used in {listed(sorted(vnets))}."
             yield Finding(path, message, related=tuple(f"vnets/{key}" for key in sorted(vnets)))
+
+
+def _asgs_in_rules(design: Design) -> set[str]:
+    known = (rule for rule in our_rules(design).values() if not rule.unknown)
+    sides = {side for rule in known for side in (rule.source, rule.destination)}
+    return {address.name for side in sides for address in expander(design)(side) if address.kind == "asg"}
 
 
 @design_also("attachment-invalid")
@@ -46,9 +47,9 @@ def attached_from_afar(design: Design) -> Iterator[Finding]:
     """An NSG, route table or NAT gateway must be in the region and subscription of the VNet that uses it."""
     users: dict[tuple[str, str], list[tuple[str, Resource]]] = defaultdict(list)
     for name, subnet in deployed_subnets(design).items():
-        for section, key in (("nsgs", subnet.nsg), ("route_tables", subnet.route_table)):
+        attached = {"nsgs": subnet.nsg, "route_tables": subnet.route_table, "nat_gateways": subnet.nat_gateway}
+        for section, key in attached.items():
             users[section, key or ""].append((subnet_path(name), design.vnets[vnet_of(name)]))
-        users["nat_gateways", subnet.nat_gateway or ""].append((subnet_path(name), design.vnets[vnet_of(name)]))
     for name, nic in deployed(design.nics).items():
         users["nsgs", nic.nsg or ""].append((f"nics/{name}", design.vnets[vnet_of(nic.subnet)]))
     for (section, key), places in users.items():
@@ -76,7 +77,7 @@ def public_ip_used_twice(design: Design) -> Iterator[Finding]:
     for section in ("nat_gateways", "gateways", "firewalls"):
         for key, holder in getattr(design, section).items():
             # An appliance's public address is really that of its NIC or load balancer.
-            for name in holder.public_ips if getattr(holder, "kind", None) != "Appliance" else ():
+            for name in () if is_appliance(holder) else holder.public_ips:
                 holders[name][f"{section}/{key}"] = holder
     for name, sharers in holders.items():
         if name and len(sharers) > 1 and (ours := deployed(sharers)):

@@ -5,7 +5,18 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from studio.checks.facts import deployed, expander, hosts, nsg_rules, our_rules, peers, scope, shared, vnet_of
+from studio.checks.facts import (
+    deployed,
+    entry_count,
+    expander,
+    hosts,
+    nsg_rules,
+    our_rules,
+    peers,
+    scope,
+    shared,
+    vnet_of,
+)
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import design_also, design_check
 from studio.design import Design
@@ -19,55 +30,55 @@ FIREWALL_ADDRESSES = 250
 IP_GROUP_ENTRIES = 5_000
 
 
-class _Usage(NamedTuple):
+class Usage(NamedTuple):
     path: str
     what: str
     used: int
     limit: int
 
 
-def rule_usage(design: Design) -> Iterator[_Usage]:
+def rule_usage(design: Design) -> Iterator[Usage]:
     limits, expand = design.settings.limits, expander(design)
     asgs_in = cache(lambda side: {address.name for address in expand(side) if address.kind == "asg"})
-    entries_in = cache(lambda side: sum(len(a.span.cidrs()) if a.span else a.kind != "asg" for a in expand(side)))
+    entries_in = cache(lambda side: entry_count(expand(side)))
     for key in deployed(design.nsgs):
         path, rules = f"nsgs/{key}", [rule for _, rule in nsg_rules(design)[key]]
         sides = {"source": [rule.source for rule in rules], "destination": [rule.destination for rule in rules]}
-        yield _Usage(path, "rules", len(rules), limits.rules_per_nsg)
+        yield Usage(path, "rules", len(rules), limits.rules_per_nsg)
         for label, side in sides.items():
-            yield _Usage(path, f"{label} addresses and ranges", sum(map(entries_in, side)), limits.addresses_per_nsg)
-        asgs = {asg for side in sides.values() for addresses in side for asg in asgs_in(addresses)}
-        yield _Usage(path, "ASGs", len(asgs), limits.asgs_per_nsg)
+            yield Usage(path, f"{label} addresses and ranges", sum(map(entries_in, side)), limits.addresses_per_nsg)
+        asgs = {asg for side in sides.values() for words in side for asg in asgs_in(words)} if design.asgs else ()
+        yield Usage(path, "ASGs", len(asgs), limits.asgs_per_nsg)
     for path, rule in our_rules(design).items() if design.asgs else ():
-        yield _Usage(path, "source ASGs", len(asgs_in(rule.source)), limits.asgs_per_rule_side)
-        yield _Usage(path, "destination ASGs", len(asgs_in(rule.destination)), limits.asgs_per_rule_side)
+        yield Usage(path, "source ASGs", len(asgs_in(rule.source)), limits.asgs_per_rule_side)
+        yield Usage(path, "destination ASGs", len(asgs_in(rule.destination)), limits.asgs_per_rule_side)
 
 
-def _network_usage(design: Design) -> Iterator[_Usage]:
+def _network_usage(design: Design) -> Iterator[Usage]:
     limits = design.settings.limits
     for key, table in deployed(design.route_tables).items():
         tagged = sum(parse_address(route.prefix).kind == "tag" for route in table.routes)
-        yield _Usage(f"route_tables/{key}", "routes", len(table.routes), limits.routes_per_table)
-        yield _Usage(f"route_tables/{key}", "service tag routes", tagged, limits.tag_routes_per_table)
+        yield Usage(f"route_tables/{key}", "routes", len(table.routes), limits.routes_per_table)
+        yield Usage(f"route_tables/{key}", "service tag routes", tagged, limits.tag_routes_per_table)
     addresses = Counter(vnet_of(host.subnet) for host in hosts(design))
     for key, vnet in deployed(design.vnets).items():
         path, with_peers = f"vnets/{key}", sum(addresses[member] for member in (key, *peers(design)[key]))
-        yield _Usage(path, "peerings", len(vnet.peerings), limits.peerings_per_vnet)
-        yield _Usage(path, "subnets", len(vnet.subnets), limits.subnets_per_vnet)
-        yield _Usage(path, "private addresses", addresses[key], limits.private_ips_per_vnet)
-        yield _Usage(path, "private addresses with its peers", with_peers, limits.private_ips_per_peered_group)
+        yield Usage(path, "peerings", len(vnet.peerings), limits.peerings_per_vnet)
+        yield Usage(path, "subnets", len(vnet.subnets), limits.subnets_per_vnet)
+        yield Usage(path, "private addresses", addresses[key], limits.private_ips_per_vnet)
+        yield Usage(path, "private addresses with its peers", with_peers, limits.private_ips_per_peered_group)
     members = Counter(asg for host in hosts(design) for asg in getattr(host.resource, "asgs", ()))
     for key in deployed(design.asgs):
-        yield _Usage(f"asgs/{key}", "members", members[key], limits.members_per_asg)
+        yield Usage(f"asgs/{key}", "members", members[key], limits.members_per_asg)
     for key, nic in deployed(design.nics).items():
-        yield _Usage(f"nics/{key}", "ASGs", len(nic.asgs), limits.asgs_per_nic)
+        yield Usage(f"nics/{key}", "ASGs", len(nic.asgs), limits.asgs_per_nic)
     for key, group in deployed(design.ip_groups).items():
-        yield _Usage(f"ip_groups/{key}", "entries", len(expander(design)(group.addresses)), IP_GROUP_ENTRIES)
+        yield Usage(f"ip_groups/{key}", "entries", len(expander(design)(group.addresses)), IP_GROUP_ENTRIES)
     for section, limit in (("nat_gateways", NAT_GATEWAY_ADDRESSES), ("firewalls", FIREWALL_ADDRESSES)):
         for key, owner in deployed(getattr(design, section)).items():
             count = sum(_public_ipv4_count(design, name) for name in owner.public_ips)
             if count > limit:  # A full prefix is the usual way to equip these, so being near is no news.
-                yield _Usage(f"{section}/{key}", "public IPv4 addresses", count, limit)
+                yield Usage(f"{section}/{key}", "public IPv4 addresses", count, limit)
 
 
 def _public_ipv4_count(design: Design, name: str) -> int:
@@ -77,7 +88,7 @@ def _public_ipv4_count(design: Design, name: str) -> int:
     return span.size if span.version == 4 else 0
 
 
-def _regional_usage(design: Design) -> Iterator[_Usage]:
+def _regional_usage(design: Design) -> Iterator[Usage]:
     limits = design.settings.limits
     for section, what, limit in (
         ("route_tables", "route tables", limits.route_tables_per_region),
@@ -90,11 +101,11 @@ def _regional_usage(design: Design) -> Iterator[_Usage]:
             by_scope[scope(design, resource)].append(key)
         for keys in by_scope.values():
             if first := min((key for key in keys if not resources[key].existing), default=None):
-                yield _Usage(f"{section}/{first}", f"{what} in its subscription and region", len(keys), limit)
+                yield Usage(f"{section}/{first}", f"{what} in its subscription and region", len(keys), limit)
 
 
 @shared
-def _high_usage(design: Design) -> list[_Usage]:
+def _high_usage(design: Design) -> list[Usage]:
     usages = (*rule_usage(design), *_network_usage(design), *_regional_usage(design))
     return [usage for usage in usages if usage.used and usage.used >= usage.limit * NEAR]
 

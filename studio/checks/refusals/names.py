@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from studio.checks.facts import azure_name, deployed, nsg_rules, our_routes, our_rules, scope
+from studio.checks.facts import azure_name, deployed, is_appliance, nsg_rules, our_routes, our_rules, scope
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.registry import design_check
 from studio.design import Design
@@ -32,9 +32,10 @@ class _Named(NamedTuple):
 
 
 def _resources(design: Design) -> Iterator[_Named]:
+    """All that is deployed, but for rules."""
     for section, lengths in _LENGTHS.items():
         for key, resource in deployed(getattr(design, section)).items():
-            if getattr(resource, "kind", None) != "Appliance":
+            if not is_appliance(resource):
                 group = (resource.resource_group or design.resource_group or "").lower()
                 among = section, scope(design, resource)[0], group
                 yield _Named(f"{section}/{key}", azure_name(key, resource), among, lengths)
@@ -71,7 +72,9 @@ def invalid_name(design: Design) -> Iterator[Finding]:
     A resource's key is its name in Azure, unless `name` says otherwise.
     """
     rules = our_rules(design)
-    for path, name, _, lengths in (*_resources(design), *(_Named(p, rule.name, None) for p, rule in rules.items())):
+    names = [(named.path, named.name, named.lengths) for named in _resources(design)]
+    names += [(path, rule.name, USUAL_LENGTHS) for path, rule in rules.items()]
+    for path, name, lengths in names:
         if fault := _name_fault(name, lengths):
             mended = _FORBIDDEN.sub("-", name).lstrip("_.-")[: lengths[-1]].rstrip(".-")
             is_free = not _name_fault(mended, lengths) and f"{path.rpartition('/')[0]}/{mended}" not in rules
@@ -100,10 +103,12 @@ def name_conflict(design: Design) -> Iterator[Finding]:
 
     Azure ignores letter case in names. It refuses the second of the two, or writes it over the first.
     """
-    rules = (_Named(path, rule.name, key) for key in deployed(design.nsgs) for path, rule in nsg_rules(design)[key])
     namesakes = defaultdict(list)
-    for named in (*_resources(design), *rules):
+    for named in _resources(design):
         namesakes[named.among, named.name.lower()].append(named.path)
+    for key in deployed(design.nsgs):
+        for path, rule in nsg_rules(design)[key]:
+            namesakes[key, rule.name.lower()].append(path)
     clashes = {tuple(sorted(paths)): name for (_, name), paths in namesakes.items() if len(paths) > 1}
     for (path, *others), name in clashes.items():
         message = f"In Azure it would have the same name, {quoted(name)}, as {listed(others)}."

@@ -75,7 +75,8 @@ def gateway_transit_invalid(design: Design) -> Iterator[Finding]:
                 message = f"It uses the gateways of {name}, whose own half does not allow gateway transit."
                 yield Finding(path, message, related=(back,), fix=None if hub.existing else fix, key="not offered")
     for name, (path, *others) in waiting.items():
-        also = f" So {'does' if len(others) == 1 else 'do'} {listed(other.split('/')[1] for other in others)}."
+        spokes = listed(other.split("/")[1] for other in others)
+        also = f" So {'does' if len(others) == 1 else 'do'} {spokes}."
         yield Finding(
             path,
             f"It uses the gateways of {name}, which has none.{also if others else ''}",

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from studio.checks.facts import asg_vnets, deployed, expander, nsg_rules, our_rules, overlapping
+from studio.checks.facts import asg_vnets, deployed, expander, is_appliance, nsg_rules, our_rules, overlapping
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.registry import design_also, design_check
 from studio.design import Design
 from studio.design.addresses import ANY, Address, Span, parse_address
+from studio.design.firewalls import Firewall, FirewallPolicy
 from studio.design.paths import CHILDREN
-from studio.design.security import PrioritisedRule
+from studio.design.security import PrioritisedRule, Rule
 from studio.design.wording import listed
 
 NSG_OVERVIEW = "Microsoft: Network security groups"
@@ -70,31 +71,41 @@ def priority_out_of_range(design: Design) -> Iterator[Finding]:
 
     Admin rules run from 1 to 4096, and a firewall's rule collections and their groups from 100 to 65000.
     """
-    numbered = [(path, "", rule.priority, PRIORITIES) for path, rule in our_rules(design).items()]
-    numbered += [(p, "", r.priority, ADMIN_PRIORITIES) for rules in _admin_rules(design).values() for p, r in rules]
+    for path, rule in our_rules(design).items():
+        if rule.priority not in PRIORITIES:
+            yield _out_of_range(path, rule.priority, PRIORITIES)
+    for rules in _admin_rules(design).values():
+        for path, admin_rule in rules:
+            if admin_rule.priority not in ADMIN_PRIORITIES:
+                yield _out_of_range(path, admin_rule.priority, ADMIN_PRIORITIES)
+    for section, key, holder in _firewall_rule_holders(design):
+        for name, collection in holder.collections.items():
+            for label, priority in (("collection", collection.priority), ("the group of", collection.group_priority)):
+                if priority is not None and priority not in COLLECTION_PRIORITIES:
+                    yield _out_of_range(f"{section}/{key}", priority, COLLECTION_PRIORITIES, f" of {label} {name}")
+
+
+def _out_of_range(path: str, priority: int, allowed: range, part: str = "") -> Finding:
+    return Finding(path, f"Priority {priority}{part} is outside {allowed[0]} to {allowed[-1]}.", key=part)
+
+
+def _firewall_rule_holders(design: Design) -> Iterator[tuple[str, str, FirewallPolicy | Firewall]]:
+    """The section and key of each policy and Azure Firewall that is deployed."""
     for section in ("firewall_policies", "firewalls"):
         for key, holder in deployed(getattr(design, section)).items():
-            numbered += [
-                (f"{section}/{key}", f" of {label} {name}", priority, COLLECTION_PRIORITIES)
-                for name, collection in holder.collections.items()
-                for label, priority in (
-                    ("collection", collection.priority),
-                    ("the group of", collection.group_priority),
-                )
-                if priority is not None and getattr(holder, "kind", None) != "Appliance"
-            ]
-    for path, part, priority, allowed in numbered:
-        if priority not in allowed:
-            yield Finding(path, f"Priority {priority}{part} is outside {allowed[0]} to {allowed[-1]}.", key=part)
+            if not is_appliance(holder):
+                yield section, key, holder
 
 
 def _written_spans(side: tuple[str, ...]) -> list[Span]:
     return [span for text in side if (span := parse_address(text).span)]
 
 
-def _side_fault(side: tuple[str, ...], addresses: list[Address]) -> str | None:
-    if any(address.kind == "fqdn" for address in addresses):
+def _side_fault(side: tuple[str, ...], expanded: list[Address]) -> str | None:
+    if any(address.kind == "fqdn" for address in expanded):
         return "names a host, which only a firewall can match"
+    if len(side) == 1:
+        return None
     addresses = [address for address in map(parse_address, side) if address.kind != "group"]
     kinds = {address.kind for address in addresses}
     if len(addresses) > 1 and kinds & {"tag", "any"}:
@@ -102,9 +113,8 @@ def _side_fault(side: tuple[str, ...], addresses: list[Address]) -> str | None:
         return f"lists {listed(addresses)}, but {'each tag' if len(alone) > 1 else alone[0]} must stand alone"
     if len(kinds) > 1 and "asg" in kinds:
         return "mixes ASGs with addresses"
-    for (wide, _), (narrow, _), *_ in overlapping((span, None) for span in _written_spans(side)):
-        return f"lists both {wide} and {narrow}, which overlap"
-    return None
+    group = next(overlapping((span, None) for span in _written_spans(side)), None)
+    return f"lists both {group[0][0]} and {group[1][0]}, which overlap" if group else None
 
 
 @design_check(
@@ -126,7 +136,7 @@ def rule_not_deployable(design: Design) -> Iterator[Finding]:
     expand = expander(design)
     fault_of = cache(lambda side: _side_fault(side, expand(side)))
     versions_of = cache(lambda side: {span.version for span in _written_spans(side)})
-    members, told = asg_vnets(design), set[str]()
+    told: set[str] = set()
     for path, rule in our_rules(design).items():
         if rule.unknown:
             continue
@@ -134,21 +144,26 @@ def rule_not_deployable(design: Design) -> Iterator[Finding]:
         faults = [f"Its {label} {fault}." for label, side in sides.items() if (fault := fault_of(side))]
         if len(versions_of(rule.source) | versions_of(rule.destination)) > 1:
             faults.append("It mixes IPv4 and IPv6 addresses.")
-        if members:
-            asgs = [address.name for side in sides.values() for address in expand(side) if address.kind == "asg"]
-            if len(vnets := {min(members[asg]) for asg in asgs if len(members[asg]) == 1}) > 1:
-                faults.append(f"Its ASGs are in different VNets, {listed(sorted(vnets))}.")
-            for asg in dict.fromkeys(asg for asg in asgs if len(members[asg]) > 1 and asg not in told):
-                told.add(asg)
-                faults.append(
-                    f"Its ASG {asg} has members in {listed(sorted(members[asg]))}, and may serve only one VNet."
-                )
+        if design.asgs:
+            faults += _asg_faults(design, rule, told)
         ports = {"ports": rule.ports, "source_ports": rule.source_ports}
         padded = [field for field, listing in ports.items() if len(listing) > 1 and ANY in listing]
-        fix = None if faults else Fix("Write only Any", {f"{path}/{field}": ANY for field in padded}, safe=True)
-        faults += [f"Its `{field}` lists Any beside other ports." for field in padded]
-        if faults:
+        if faults or padded:
+            fix = None if faults else Fix("Write only Any", {f"{path}/{field}": ANY for field in padded}, safe=True)
+            faults += [f"Its `{field}` lists Any beside other ports." for field in padded]
             yield Finding(path, " ".join(faults), fix=fix)
+
+
+def _asg_faults(design: Design, rule: Rule, told: set[str]) -> Iterator[str]:
+    """An ASG with members in several VNets is told of once, and added to `told`."""
+    homes, expand = asg_vnets(design), expander(design)
+    asgs = [address.name for address in (*expand(rule.source), *expand(rule.destination)) if address.kind == "asg"]
+    if len(vnets := {min(homes[asg]) for asg in asgs if len(homes[asg]) == 1}) > 1:
+        yield f"Its ASGs are in different VNets, {listed(sorted(vnets))}."
+    for asg in asgs:
+        if len(homes[asg]) > 1 and asg not in told:
+            told.add(asg)
+            yield f"Its ASG {asg} has members in {listed(sorted(homes[asg]))}, and may serve only one VNet."
 
 
 @design_also("rule-not-deployable")
@@ -157,19 +172,16 @@ def firewall_rule_not_deployable(design: Design) -> Iterator[Finding]:
     It has no rules for ESP or AH alone.
     """
     expand = expander(design)
-    for section in ("firewall_policies", "firewalls"):
-        for key, holder in deployed(getattr(design, section)).items():
-            for field in CHILDREN[section] if getattr(holder, "kind", None) != "Appliance" else ():
-                for rule in getattr(holder, field):
-                    destinations = expand(rule.destination) if field == "network_rules" else []
-                    faults = [f"{a} as a source" for a in expand(rule.source) if a.kind in ("fqdn", "tag")]
-                    faults += [f"{a} as a destination" for a in destinations if str(a) in _TAGS_FIREWALLS_LACK]
-                    faults += [
-                        f"the protocol {name}" for name in getattr(rule, "protocol", ()) if name in ("Esp", "Ah")
-                    ]
-                    if faults and not rule.unknown:
-                        yield Finding(
-                            f"{section}/{key}/{field}/{rule.key}",
-                            f"Azure Firewall cannot take {listed(faults)}.",
-                            advice="Write the addresses themselves, an IP group, or Any.",
-                        )
+    for section, key, holder in _firewall_rule_holders(design):
+        for field in CHILDREN[section]:
+            for rule in getattr(holder, field):
+                destinations = expand(rule.destination) if field == "network_rules" else []
+                faults = [f"{a} as a source" for a in expand(rule.source) if a.kind in ("fqdn", "tag")]
+                faults += [f"{a} as a destination" for a in destinations if str(a) in _TAGS_FIREWALLS_LACK]
+                faults += [f"the protocol {name}" for name in getattr(rule, "protocol", ()) if name in ("Esp", "Ah")]
+                if faults and not rule.unknown:
+                    yield Finding(
+                        f"{section}/{key}/{field}/{rule.key}",
+                        f"Azure Firewall cannot take {listed(faults)}.",
+                        advice="Write the addresses themselves, an IP group, or Any.",
+                    )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from studio.checks import special_subnets as special
 from studio.checks.facts import (
+    DEFAULT_ROUTE,
     deployed,
     deployed_subnets,
     hosts_by_subnet,
@@ -22,7 +23,8 @@ from studio.design.networks import Route, RouteTable, Subnet
 from studio.design.tags import PLATFORM_DNS
 from studio.design.wording import listed
 
-DEFAULT = "0.0.0.0/0"
+# The other services make NICs and front ends of their own, which an import shows.
+_TAKE_NO_HOSTS = (special.GATEWAY, special.FIREWALL, special.FIREWALL_MANAGEMENT, special.BASTION, special.ROUTE_SERVER)
 
 
 class _Place(NamedTuple):
@@ -44,12 +46,12 @@ class _Place(NamedTuple):
 
     def forced_tunnel(self) -> str | None:
         """The route or site that takes its Internet traffic elsewhere."""
-        if route := self.route(DEFAULT):
+        if route := self.route(DEFAULT_ROUTE):
             return None if route.next_hop == "Internet" or route.unknown else f"{self.table_path}/routes/{route.name}"
         if self.table and (self.table.unknown or not self.table.bgp_propagation):
             return None
         sites = sites_by_vnet(self.design)[vnet_of(self.name)]
-        return next((f"sites/{key}" for key in sites if DEFAULT in self.design.sites[key].prefixes), None)
+        return next((f"sites/{key}" for key in sites if DEFAULT_ROUTE in self.design.sites[key].prefixes), None)
 
     def finding(self, key: str, fault: str, advice: str, *related: str, fix: Fix | None = None) -> Finding:
         message = f"{self.role.service} {fault}."
@@ -118,17 +120,19 @@ def _settings(place: _Place) -> Iterator[Finding]:
 def _routes(place: _Place) -> Iterator[Finding]:
     design, name, _, role = place
     table, tunnel = place.table, place.forced_tunnel()
-    to_internet = f"Give it a route table that sends {DEFAULT} to Internet."
+    to_internet = f"Give it a route table that sends {DEFAULT_ROUTE} to Internet."
     if role is special.GATEWAY and table:
-        if route := place.route(DEFAULT):
+        if route := place.route(DEFAULT_ROUTE):
             path, advice = f"{place.table_path}/routes/{route.name}", "Route only the ranges of subnets or spokes here."
-            yield place.finding("default", f"allows no route for {DEFAULT} on its subnet", advice, path)
+            yield place.finding("default", f"allows no route for {DEFAULT_ROUTE} on its subnet", advice, path)
         if not table.bgp_propagation:
             fault = f"needs route propagation on, and {place.subnet.route_table} turns it off"
             yield place.finding("propagation", fault, "Set `bgp_propagation: true`.", place.table_path)
     elif role is special.FIREWALL_MANAGEMENT and table:
-        if others := [route.name for route in table.routes if (route.prefix, route.next_hop) != (DEFAULT, "Internet")]:
-            fault = f"allows only a route for {DEFAULT} to Internet, and its table has {listed(others)}"
+        if others := [
+            route.name for route in table.routes if (route.prefix, route.next_hop) != (DEFAULT_ROUTE, "Internet")
+        ]:
+            fault = f"allows only a route for {DEFAULT_ROUTE} to Internet, and its table has {listed(others)}"
             yield place.finding("routes", fault, "Give it a route table of its own.", place.table_path)
         if table.bgp_propagation:
             fault = f"needs route propagation off, and {place.subnet.route_table} leaves it on"
@@ -148,18 +152,9 @@ def _routes(place: _Place) -> Iterator[Finding]:
 
 
 def _strangers(place: _Place) -> Iterator[Finding]:
-    # The services that are delegated to or declared make NICs and front ends of their own, which an import shows.
-    if place.role in (
-        special.GATEWAY,
-        special.FIREWALL,
-        special.FIREWALL_MANAGEMENT,
-        special.BASTION,
-        special.ROUTE_SERVER,
-    ):
-        held = hosts_by_subnet(place.design)[place.name]
-        others = [
-            h.path for h in held if not h.resource.existing and getattr(h.resource, "kind", "") != "AzureFirewall"
-        ]
+    if place.role in _TAKE_NO_HOSTS:
+        held = (host for host in hosts_by_subnet(place.design)[place.name] if not host.resource.existing)
+        others = [host.path for host in held if getattr(host.resource, "kind", "") != "AzureFirewall"]
         if others:
             fault = f"needs its subnet to itself, and this one holds {listed(others)}"
             yield place.finding("shared", fault, "Move them to another subnet.", *dict.fromkeys(others))

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from studio.design import resource_at
+from studio.design.firewalls import Firewall
+from studio.design.networks import Nic
 from studio.engine import Field, Network, PacketSet, space
 from studio.engine.budget import check_budget
 from studio.engine.model.topology import Host
@@ -36,7 +38,8 @@ def route_circles(network: Network) -> Iterator[list[Leg]]:
                 first = longer[0][0]
                 if receiver is first:
                     # A machine that its own subnet routes a range to is usually that range's end, as with a tunnel.
-                    yield from [longer] if legs or host.kind == "firewall" else []
+                    if legs or host.kind == "firewall":
+                        yield longer
                 elif receiver.path > first.path and all(receiver is not passed for passed, _ in longer):
                     yield from follow(longer, receiver, share)
 
@@ -48,4 +51,8 @@ def _relays(network: Network, host: Host) -> bool:
     if host.kind not in ("firewall", "nic") or not host.place.subnet.route_table:
         return False
     holder = resource_at(network.design, host.path)
-    return not holder.unknown and (holder.ip_forwarding or getattr(holder, "kind", "") == "AzureFirewall")
+    return not holder.unknown and forwards(holder)
+
+
+def forwards(holder: Nic | Firewall) -> bool:
+    return holder.ip_forwarding or (isinstance(holder, Firewall) and holder.kind == "AzureFirewall")

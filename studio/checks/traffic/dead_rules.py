@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from studio.checks.facts import deployed, expander, nsg_rules, ownership, shared, sharing
+from studio.checks.facts import deployed, expander, ownership, shared, sharing
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.refusals.rules import NSG_OVERVIEW
 from studio.checks.registry import also, check
+from studio.checks.reuse import per_nsg
 from studio.checks.special_subnets import roles
 from studio.checks.traffic.examples import example_at, example_in
 from studio.checks.traffic.places import OWN_SIDE, asked_of, is_ours, names, once_for_a_rule_set, possible_traffic
@@ -59,9 +60,10 @@ def rule_redundant(network: Network) -> Iterator[Finding]:
 def dead_rules_in(network: Network, nsg: str) -> list[DeadRule[Rule]]:
     """An NSG's dead rules as the checks judge them, whoever owns it."""
     with sharing():
-        return _dead_in(network, nsg)
+        return list(_dead_in(network, nsg))
 
 
+@per_nsg
 def _dead_in(network: Network, nsg: str) -> list[DeadRule[Rule]]:
     def traffic(place: Place, direction: DirectionName) -> PacketSet:
         possible = possible_traffic(network, nsg, place, direction)
@@ -70,7 +72,7 @@ def _dead_in(network: Network, nsg: str) -> list[DeadRule[Rule]]:
     return [
         dead
         for dead in dead_rules(network, nsg, traffic)
-        if not (dead.rule.unknown or _speaks_to_the_platform(network, dead) or _is_prescribed(network, nsg, dead))
+        if not (dead.rule.unknown or _speaks_to_the_platform(network, nsg, dead) or _is_prescribed(network, nsg, dead))
     ]
 
 
@@ -92,31 +94,27 @@ def _is_prescribed(network: Network, nsg: str, dead: DeadRule[Rule]) -> bool:
     return is_special and not dead.is_shadowed and bool(dead.overruled & asked_of(network, nsg, dead.rule.direction))
 
 
-def _speaks_to_the_platform(network: Network, dead: DeadRule[Rule]) -> bool:
+def _speaks_to_the_platform(network: Network, nsg: str, dead: DeadRule[Rule]) -> bool:
     """A rule that names one of the platform's tags decides traffic that no other kind of rule can."""
     design = network.design
     return any(
-        not any(names(design, rule.destination, tag) for rule in _takers(network, dead))
+        not any(names(design, rule.destination, tag) for rule in _takers(network, nsg, dead))
         for tag in (PLATFORM_DNS, PLATFORM_IMDS, PLATFORM_LKM)
         if names(design, dead.rule.destination, tag)
     )
 
 
-@shared
-def _rules_by_path(network: Network) -> dict[str, Rule]:
-    return {f"nsgs/{nsg}/rules/{r.name}": r for nsg, rules in nsg_rules(network.design).items() for _, r in rules}
-
-
-def _takers(network: Network, dead: DeadRule[Rule]) -> list[Rule]:
-    return [_rules_by_path(network)[path] for path in dead.taken_by]
+def _takers(network: Network, nsg: str, dead: DeadRule[Rule]) -> list[Rule]:
+    by_name = {rule.name: rule for rule in network.filters.custom_rules(nsg, dead.rule.direction)}
+    return [by_name[path.rpartition("/")[2]] for path in dead.taken_by]
 
 
 def _finding(network: Network, nsg: str, dead: DeadRule[Rule]) -> Finding:
-    takers, rule = _takers(network, dead), dead.rule
+    takers, rule = _takers(network, nsg, dead), dead.rule
     labels = {f"{taker.name} ({taker.priority})": taker.access for taker in takers}
     places = network.topology.attachments.get(nsg)
     fix = None
-    if any(own is rule for own in network.design.nsgs[nsg].rules):
+    if rule in network.design.nsgs[nsg].rules:
         is_safe = not dead.is_shadowed and _stays_dead(network, nsg, rule, takers)
         fix = Fix(f"Delete {rule.name}", {dead.path: None}, safe=is_safe)
     return Finding(

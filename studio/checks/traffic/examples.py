@@ -15,6 +15,16 @@ def example_of(packet: Packet, trace: Trace | None = None) -> Example:
     return Example(*packet[:4], source_port, trace.as_json() if trace else None)
 
 
+def bare_example(packets: PacketSet) -> Example:
+    """By address alone, whichever VNet that is in."""
+    sample = pick(packets)
+    source = sample.source_tags[0] if sample.source_tags else address_text(sample.source)
+    destination = sample.destination_tags[0] if sample.destination_tags else address_text(sample.destination)
+    if sample.host:
+        destination = f"fqdn:{sample.host}"
+    return example_of(Packet(source, destination, sample.protocol, sample.port, sample.source_port))
+
+
 @shared
 def _likely(network: Network) -> list[PacketSet]:
     """For each side, the addresses that a machine can have."""

@@ -26,6 +26,8 @@ def _finding(proof: Proof, opening: str, advice: str = "") -> Finding:
         advice=advice,
         related=tuple(dict.fromkeys(filter(None, causes))),
         example=example_of(trace.example, trace) if trace else None,
+        key=proof.intent.expect,
+        extent=tuple(proof.flows.sets.values()) if proof.flows else (),
         undecided=proof.status == "unproven",
     )
 
@@ -44,12 +46,13 @@ def intent_violated(network: Network) -> Iterator[Finding]:
     An `allow` holds when every such connection works, replies included. A `deny` holds when none does.
     """
     for proof in _proofs(network):
-        if proof.status == "violated" and proof.intent.expect == "allow":
+        if proof.status != "violated":
+            continue
+        if proof.intent.expect == "allow":
             yield _finding(proof, "It is not met for")
-        elif proof.status == "violated":
-            yield _finding(
-                proof, "It is broken by", "Narrow the rules that allow the example, or deny it ahead of them."
-            )
+        else:
+            advice = "Narrow the rules that allow the example, or deny it ahead of them."
+            yield _finding(proof, "It is broken by", advice)
 
 
 @check(

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from studio.checks import special_subnets as special
 from studio.checks.facts import deployed
-from studio.checks.finding import Example, Finding, Severity
+from studio.checks.finding import Finding, Severity
 from studio.checks.registry import check
+from studio.checks.reuse import per_nsg
 from studio.checks.traffic.examples import example_at
 from studio.checks.traffic.outcomes import outcomes, places_in
 from studio.checks.traffic.places import DIRECTIONS, FAR_SIDE, OWN_SIDE, names
@@ -17,7 +19,7 @@ from studio.engine import Field, Network, PacketSet, space
 from studio.engine.model.filters import CompiledRule, RuleList
 from studio.engine.model.topology import Place
 from studio.engine.sets.boxes import addresses_in
-from studio.engine.sets.spans import common
+from studio.engine.sets.spans import Spans, common
 
 
 @check(
@@ -42,8 +44,7 @@ def internet_egress_open(network: Network) -> Iterator[Finding]:
         for place in places_in(network, senders, Field.SOURCE, layer):
             if _holds_application_gateway(network, place) or any(host.kind == "firewall" for host in place.hosts):
                 continue
-            own = [(design.nics[host.nic].nsg, host.spans) for host in place.hosts if host.nic]
-            for nsg, spans in [(place.subnet.nsg, place.senders)] if place.subnet.nsg else own:
+            for nsg, spans in _outermost_nsgs(network, place):
                 if nsg and not design.nsgs[nsg].existing and (share := senders & sets.addresses(Field.SOURCE, spans)):
                     found[nsg].append((place, share))
     for nsg, shares in found.items():
@@ -54,6 +55,13 @@ def internet_egress_open(network: Network) -> Iterator[Finding]:
             related=tuple(dict.fromkeys(place.path for place, _ in shares)),
             example=example_at(network, share & wanted, place.vnet, Field.SOURCE),
         )
+
+
+def _outermost_nsgs(network: Network, place: Place) -> list[tuple[str | None, Spans]]:
+    """The subnet's, or else those of its NICs, each with the senders that it guards."""
+    if place.subnet.nsg:
+        return [(place.subnet.nsg, place.senders)]
+    return [(network.design.nics[host.nic].nsg, host.spans) for host in place.hosts if host.nic]
 
 
 def _holds_application_gateway(network: Network, place: Place) -> bool:
@@ -77,6 +85,13 @@ def _free_senders(network: Network, wanted: PacketSet) -> dict[int, PacketSet]:
     return {layer: (sets.union(shares) | ~wanted).for_every(rest) - sets.ipv6 for layer, shares in allowed.items()}
 
 
+class _Widened(NamedTuple):
+    place: Place
+    direction: DirectionName
+    rule: str
+    packets: PacketSet
+
+
 @check(
     "vnet-tag-widened",
     Severity.WARNING,
@@ -91,29 +106,31 @@ def vnet_tag_widened(network: Network) -> Iterator[Finding]:
 
     Traffic that a later rule would allow anyway does not count.
     """
-    for nsg in deployed(network.design.nsgs):
-        rules: dict[str, None] = {}
-        ways: dict[str, None] = {}
-        first: tuple[str | None, Example] | None = None
-        for place in network.topology.attachments.get(nsg, ()):
-            for direction in DIRECTIONS:
-                for rule, packets in _widened(network, nsg, place, direction):
-                    rules[rule.path], ways["in" if direction == "Inbound" else "out"] = None, None
-                    first = first or (
-                        _widening_route(network, place, packets, FAR_SIDE[direction]),
-                        example_at(network, packets, place.vnet, OWN_SIDE[direction]),
-                    )
-        if first:
-            route, example = first
-            culprits = listed(path.rpartition("/")[2] for path in rules)
-            yield Finding(
-                f"nsgs/{nsg}",
-                f"{route or 'A route'} puts public addresses into VirtualNetwork, so {culprits} "
-                f"{'lets' if len(rules) == 1 else 'let'} Internet traffic {listed(ways)}.",
-                related=(*rules, *filter(None, [route])),
-                example=example,
-                key=" ".join(sorted(rules)),
-            )
+    return filter(None, (_widened_in(network, nsg) for nsg in deployed(network.design.nsgs)))
+
+
+@per_nsg
+def _widened_in(network: Network, nsg: str) -> Finding | None:
+    found = [
+        _Widened(place, direction, rule.path, packets)
+        for place in network.topology.attachments.get(nsg, ())
+        for direction in DIRECTIONS
+        for rule, packets in _widened(network, nsg, place, direction)
+    ]
+    if not found:
+        return None
+    first, rules = found[0], dict.fromkeys(each.rule for each in found)
+    route = _widening_route(network, first.place, first.packets, FAR_SIDE[first.direction])
+    culprits = listed(path.rpartition("/")[2] for path in rules)
+    ways = listed("in" if each.direction == "Inbound" else "out" for each in found)
+    return Finding(
+        f"nsgs/{nsg}",
+        f"{route or 'A route'} puts public addresses into VirtualNetwork, so {culprits} "
+        f"{'lets' if len(rules) == 1 else 'let'} Internet traffic {ways}.",
+        related=(*rules, *filter(None, [route])),
+        example=example_at(network, first.packets, first.place.vnet, OWN_SIDE[first.direction]),
+        key=" ".join(sorted(rules)),
+    )
 
 
 def _widened(

@@ -1,6 +1,8 @@
 """SSH, RDP and WinRM that are open to the Internet."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from studio.checks.facts import expander, nsg_rules
 from studio.checks.finding import Finding, Severity
@@ -13,6 +15,7 @@ from studio.design.tags import INTERNET
 from studio.design.wording import listed
 from studio.engine import Field, Network, PacketSet, Question, space, trace
 from studio.engine import nsg_rules as rules_at
+from studio.engine.answers.runs import ALL_DOUBTS, Hidden
 from studio.engine.azure import PUBLIC
 from studio.engine.model.filters import CompiledRule, RuleList
 from studio.engine.model.topology import Place
@@ -23,6 +26,8 @@ SERVICES = {22: "SSH", 3389: "RDP", 5985: "WinRM", 5986: "WinRM"}
 PORTS = tuple(map(str, SERVICES))
 # More addresses than any one organisation holds: an IPv4 /8, or an IPv6 /16.
 _AT_LARGE = {4: 1 << 24, 6: 1 << 112}
+# A finding grows with the machines and ports that it exposes. Its sources are already as good as everyone.
+_ALL_BUT_THE_SERVICE: Hidden = (Field.SOURCE, Field.SOURCE_PORT, *ALL_DOUBTS)
 
 
 @check(
@@ -45,11 +50,19 @@ def management_port_exposed(network: Network) -> Iterator[Finding]:
     found: list[Finding] = []
     for nsg, rules in nsg_rules(design).items():
         if any(rule.access == "Allow" and _may_open(network, rule) for _, rule in rules):
-            by_rule: dict[str, Finding] = {}
-            for finding in _exposures(network, nsg):
-                by_rule.setdefault(finding.resource, finding)
-            found += by_rule.values()
+            found += _once_for_a_rule(_exposures(network, nsg))
     return once_for_a_rule_set(design, found)
+
+
+def _once_for_a_rule(findings: Iterable[Finding]) -> list[Finding]:
+    """The first subnet's finding stands for those of the others."""
+    by_rule: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        by_rule[finding.resource].append(finding)
+    return [
+        replace(group[0], extent=tuple(packets for each in group for packets in each.extent))
+        for group in by_rule.values()
+    ]
 
 
 def _may_open(network: Network, rule: PrioritisedRule) -> bool:
@@ -103,11 +116,11 @@ def _admitting(
     modest = []
     for rule, share in known.split(packets):
         if rule and rule.access == access:
-            if _is_tagged(network, rule) or is_at_large(share):
+            if _is_tagged(network, rule) or _is_at_large(share):
                 yield _finding(network, rule, share, place)
             else:
                 modest.append((rule, share))
-    if len(modest) > 1 and is_at_large(together := space().union(share for _, share in modest)):
+    if len(modest) > 1 and _is_at_large(together := space().union(share for _, share in modest)):
         yield _finding(network, modest[0][0], together, place, tuple(rule.path for rule, _ in modest[1:]))
 
 
@@ -127,7 +140,7 @@ def _is_tagged(network: Network, rule: CompiledRule) -> bool:
     return bool(_source_tags(network, rule))
 
 
-def is_at_large(packets: PacketSet) -> bool:
+def _is_at_large(packets: PacketSet) -> bool:
     sources = addresses_in(packets, Field.SOURCE)
     return any(sum(s.size for s in sources if s.version == version) > most for version, most in _AT_LARGE.items())
 
@@ -143,6 +156,7 @@ def _finding(
     subject = f"With {listed(path.rpartition('/')[2] for path in helpers)}, it" if helpers else "It"
     who = "anyone who rents a machine in Azure" if is_tagged else "the Internet at large"
     is_attached = place is not None or network.design.nsgs[rule.path.split("/")[1]].attached_elsewhere
+    exposed = packets.for_some(space().hidden(*_ALL_BUT_THE_SERVICE)) & network.vocabulary.outside(Field.SOURCE)
     where = "" if is_attached else ", wherever its NSG is attached"
     return Finding(
         rule.path,
@@ -150,6 +164,7 @@ def _finding(
         related=helpers,
         example=example_at(network, packets, place.vnet, Field.DESTINATION) if place else None,
         key=services,
+        extent=(exposed,) if place else (),
         at_most=Severity.ERROR if is_attached and not is_tagged else Severity.WARNING,
     )
 
@@ -157,26 +172,35 @@ def _finding(
 @also("management-port-exposed")
 def opened_past_nsgs(network: Network) -> Iterator[Finding]:
     """An Always Allow admin rule, a firewall's DNAT rule, and a Basic public IP with no NSG can do the same."""
-    design, sets, topology = network.design, space(), network.topology
-    found: dict[str, Finding] = {}
-    for place in topology.places.values() if design.admin_rules else ():
+    yield from _once_for_a_rule(_always_allowed(network))
+    yield from _published(network)
+    yield from _behind_basic_addresses(network)
+
+
+def _always_allowed(network: Network) -> Iterator[Finding]:
+    sets = space()
+    for place in network.topology.places.values() if network.design.admin_rules else ():
         if admin := network.filters.admin(place, "Inbound", network.routes(place)):
             packets = network.vocabulary.outside(Field.SOURCE) & sets.service(("Tcp",), PORTS)
             packets &= sets.addresses(Field.DESTINATION, place.endpoints)
-            for finding in _admitting(network, admin, "AlwaysAllow", packets, place):
-                found.setdefault(finding.resource, finding)
-    yield from found.values()
-    for key in design.firewalls:
+            yield from _admitting(network, admin, "AlwaysAllow", packets, place)
+
+
+def _published(network: Network) -> Iterator[Finding]:
+    for key in network.design.firewalls:
         for compiled, rule in network.firewall(key).dnat:
-            arriving = (
-                sets.service(("Tcp",), (str(rule.translated_port),)) if rule.translated_port else compiled.packets
-            )
-            is_wide = is_at_large(compiled.packets & network.vocabulary.outside(Field.SOURCE))
+            port = rule.translated_port
+            arriving = space().service(("Tcp",), (str(port),)) if port else compiled.packets
+            is_wide = _is_at_large(compiled.packets & network.vocabulary.outside(Field.SOURCE))
             if is_wide and _services(arriving) and not rule.translated_address.startswith("fqdn:"):
                 yield from _traced(network, compiled.path, _near(network, key, rule.translated_address), key)
+
+
+def _behind_basic_addresses(network: Network) -> Iterator[Finding]:
+    design = network.design
     if "Basic" in (*(ip.sku for ip in design.public_ips.values()), *(lb.sku for lb in design.load_balancers.values())):
         for key, nic in design.nics.items():
-            if not nic.nsg and not nic.existing and not topology.places[nic.subnet].subnet.nsg:
+            if not nic.nsg and not nic.existing and not network.topology.places[nic.subnet].subnet.nsg:
                 yield from _traced(network, f"nics/{key}", f"nic:{key}", None)
 
 
@@ -195,12 +219,9 @@ def _traced(network: Network, path: str, target: str, firewall: str | None) -> I
     for port, name in SERVICES.items():
         for part in trace(network, Question((INTERNET,), (target,), ("Tcp",), (str(port),))).parts:
             is_this_way = f"firewalls/{firewall}" in part.via if firewall else not part.via
-            if part.verdict == "allowed" and is_this_way and is_at_large(part.flows.packets):
+            if part.verdict == "allowed" and is_this_way and _is_at_large(part.flows.packets):
                 services[name], example = None, example or example_of(part.example)
     if services:
-        how = (
-            f"It publishes {listed(services)} of {target} to"
-            if firewall
-            else f"It has no NSG, so it admits {listed(services)} from"
-        )
-        yield Finding(path, f"{how} the Internet at large.", example=example, key=listed(services))
+        named = listed(services)
+        how = f"It publishes {named} of {target} to" if firewall else f"It has no NSG, so it admits {named} from"
+        yield Finding(path, f"{how} the Internet at large.", example=example, key=named)

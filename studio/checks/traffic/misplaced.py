@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from studio.checks.facts import deployed, nsg_rules
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import check
+from studio.checks.reuse import per_nsg
 from studio.checks.traffic.places import (
     FAR_SIDE,
     OWN_SIDE,
@@ -20,7 +21,7 @@ from studio.design.wording import listed
 from studio.engine import Network, space
 from studio.engine.model.topology import Place
 from studio.engine.sets.boxes import addresses_in
-from studio.engine.sets.spans import common
+from studio.engine.sets.spans import Spans, common
 
 
 @check(
@@ -38,18 +39,28 @@ def rule_misplaced(network: Network) -> Iterator[Finding]:
     through an appliance, pod ranges and floating IP front ends count too. A rule of a rule set is reported only if
     it matches nothing in any NSG that includes it.
     """
-    design, attached = network.design, network.topology.attachments
+    design, rules = network.design, nsg_rules(network.design)
     idle, useful = defaultdict(list), set()
-    for nsg in deployed(design.nsgs).keys() & attached.keys():
-        for path, rule in nsg_rules(design)[nsg]:
-            if not is_ours(design, nsg, rule) or any(_may_match(network, nsg, rule, p) for p in attached[nsg]):
-                useful.add(path)
-            else:
+    for nsg in sorted(deployed(design.nsgs).keys() & network.topology.attachments.keys()):
+        unmatched = _unmatched(network, nsg)
+        for path, rule in rules[nsg]:
+            if path in unmatched:
                 idle[path].append((nsg, rule))
-    found = (
-        _finding(network, *pair) for path in idle.keys() - useful for pair in sorted(idle[path], key=lambda p: p[0])
-    )
+            else:
+                useful.add(path)
+    found = (_finding(network, nsg, rule) for path in idle if path not in useful for nsg, rule in idle[path])
     return once_for_a_rule_set(design, found)
+
+
+@per_nsg
+def _unmatched(network: Network, nsg: str) -> set[str]:
+    """Where they are written, those of our rules that no traffic can match here."""
+    design, places = network.design, network.topology.attachments[nsg]
+    return {
+        path
+        for path, rule in nsg_rules(design)[nsg]
+        if not any(_may_match(network, nsg, rule, place) for place in places) and is_ours(design, nsg, rule)
+    }
 
 
 def _may_match(network: Network, nsg: str, rule: Rule, place: Place) -> bool:
@@ -70,6 +81,14 @@ def _owners(network: Network, nsg: str) -> Iterator[str]:
         yield from [place.name] if spans == place.spans else (h.path for h in place.hosts if common(h.spans, spans))
 
 
+def _names_a_public_ip(network: Network, spans: Spans) -> bool:
+    """A wide range may hold one by chance."""
+    is_narrow = all(span.size <= 256 for span in spans)
+    return is_narrow and any(
+        front.kind != "nat" and common(spans, (front.public.span,)) for front in network.fronts.all
+    )
+
+
 def _finding(network: Network, nsg: str, rule: Rule) -> Finding:
     places, side = network.topology.attachments[nsg], OWN_SIDE[rule.direction]
     end, words = ("destination", rule.destination) if rule.direction == "Inbound" else ("source", rule.source)
@@ -83,9 +102,7 @@ def _finding(network: Network, nsg: str, rule: Rule) -> Finding:
     homes = [p for p in network.topology.subnet_index.cut(spans) if component[p.vnet] == component[places[0].vnet]]
     others = sorted({place.subnet.nsg for place in homes if place.subnet.nsg} - {nsg})
     advice = ""
-    if any(common(spans, (front.public.span,)) and front.kind != "nat" for front in network.fronts.all) and not any(
-        span.size > 256 for span in spans
-    ):
+    if _names_a_public_ip(network, spans):
         advice = "Write the private address: an NSG sees a public IP only with a load balancer's floating IP."
     elif others:
         advice = f"Move it to {listed(others, joined_by='or')}, where that traffic passes."

@@ -1,15 +1,15 @@
 """Where routes lead, whether or not a rule lets anything use them yet."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from studio.checks import special_subnets as special
 from studio.checks.facts import ownership, shared
-from studio.checks.finding import Finding, Fix, Severity
+from studio.checks.finding import Example, Finding, Fix, Severity
 from studio.checks.refusals.routes import ROUTING
 from studio.checks.registry import check
-from studio.checks.traffic.circles import route_circles
+from studio.checks.traffic.circles import forwards, route_circles
 from studio.checks.traffic.examples import example_at, example_of
 from studio.checks.traffic.outcomes import dropped
 from studio.design import resource_at
@@ -80,7 +80,8 @@ def next_hop_unreachable(network: Network) -> Iterator[Finding]:
                 faults[table, routes[path].next_hop_ip].setdefault(path, []).append((place, shares[0]))
     for (table, address), users in faults.items():
         path, *others = sorted(users)
-        (place, packets), vnets = users[path][0], listed(place.vnet for place, _ in users[path])
+        place, packets = users[path][0]
+        vnets = listed(user.vnet for user, _ in users[path])
         more = f" {counted(len(others), 'more route has', 'more routes have')} the same next hop." if others else ""
         if not table:
             yield Finding(
@@ -118,10 +119,9 @@ def ip_forwarding_off(network: Network) -> Iterator[Finding]:
     examples = {str(part.decided_by): example_of(part.example) for part in dropped(network, "ip-forwarding")}
     for place, walk in _first_hops(network):
         for (stage, host, _), shares in walk.waiting.items():
-            if stage is Stage.RELAY and host.kind != "frontend" and host.path not in examples:
-                holder = resource_at(design, host.path)
-                if not holder.ip_forwarding and getattr(holder, "kind", "") != "AzureFirewall":
-                    examples[host.path] = example_at(network, shares[0], place.vnet, Field.SOURCE)
+            is_relay = stage is Stage.RELAY and host.kind != "frontend"
+            if is_relay and host.path not in examples and not forwards(resource_at(design, host.path)):
+                examples[host.path] = example_at(network, shares[0], place.vnet, Field.SOURCE)
     for path, example in examples.items():
         holder = resource_at(design, path)
         if not holder.unknown:
@@ -148,20 +148,19 @@ def routing_loop(network: Network) -> Iterator[Finding]:
         circles[frozenset(part.via)].setdefault(part.decided_by or part.via[-1], part)
     for parts in circles.values():
         path, *others = sorted(parts)
-        via = parts[path].via
-        message = (
-            f"It sends traffic back to where it has been, to circle through {listed(p.split('/')[1] for p in via)}."
-        )
-        found.setdefault(path, Finding(path, message, related=(*others, *via), example=example_of(parts[path].example)))
+        found.setdefault(path, _loop([path, *others], parts[path].via, example_of(parts[path].example)))
     told = {path for finding in found.values() for path in (finding.resource, *finding.related)}
     for circle in route_circles(network):
         routes = sorted(route for _, route in circle if route in _stated_routes(network))
         if routes and told.isdisjoint(routes):
             told.update(routes)
-            hosts = [host for host, _ in circle]
-            message = f"It sends traffic back to where it has been, to circle through {listed(h.key for h in hosts)}."
-            found[routes[0]] = Finding(routes[0], message, related=(*routes[1:], *(host.path for host in hosts)))
+            found[routes[0]] = _loop(routes, [host.path for host, _ in circle])
     yield from found.values()
+
+
+def _loop(routes: Sequence[str], hops: Sequence[str], example: Example | None = None) -> Finding:
+    message = f"It sends traffic back to where it has been, to circle through {listed(h.split('/')[1] for h in hops)}."
+    return Finding(routes[0], message, related=(*routes[1:], *hops), example=example)
 
 
 @check(

@@ -8,6 +8,7 @@ from typing import Any
 from studio.checks import special_subnets as special
 from studio.checks.facts import expander, ownership, shared
 from studio.checks.finding import Finding
+from studio.checks.reuse import per_nsg
 from studio.design import Design
 from studio.design.addresses import Span, parse_span
 from studio.design.balancers import BalancingRule, InboundNatRule
@@ -18,6 +19,8 @@ from studio.engine import Field, Network, PacketSet, space
 from studio.engine.model.topology import Place
 from studio.engine.sets.spans import Spans, merged, spans_of
 from studio.workloads import has_workloads
+from studio.workloads.asked import asked_of_nsgs, pod_ranges
+from studio.workloads.instance import instances
 
 DIRECTIONS: tuple[DirectionName, ...] = ("Inbound", "Outbound")
 OWN_SIDE = {"Inbound": Field.DESTINATION, "Outbound": Field.SOURCE}
@@ -41,22 +44,24 @@ def once_for_a_rule_set(design: Design, findings: Iterable[Finding]) -> Iterator
     """Where NSGs have the same finding at a rule that they all include, it is reported in the rule set."""
     alike = defaultdict(list)
     for finding in findings:
-        is_included = any(design.nsgs[finding.resource.split("/")[1]].rule_sets)
         paths = (finding.resource, *(path for path in finding.related if "/rules/" in path))
-        written = tuple(written_at(design, path) for path in paths) if is_included else paths
-        alike[written, finding.key, finding.at_most].append(finding)
-    for ((path, *related), *_), (first, *others) in alike.items():
-        nsgs = ("/".join(finding.resource.split("/")[:2]) for finding in (first, *others))
-        yield replace(first, resource=path, related=(*related, *nsgs)) if others else first
+        if design.nsgs[finding.resource.split("/")[1]].rule_sets:
+            paths = tuple(written_at(design, path) for path in paths)
+        alike[paths, finding.key, finding.at_most].append(finding)
+    for (written, _, _), group in alike.items():
+        if len(group) == 1:
+            yield group[0]
+            continue
+        nsgs = ("/".join(finding.resource.split("/")[:2]) for finding in group)
+        extent = tuple(packets for finding in group for packets in finding.extent)
+        yield replace(group[0], resource=written[0], related=(*written[1:], *nsgs), extent=extent)
 
 
 @shared
-def asked(network: Network) -> Mapping[tuple[str, str], PacketSet]:
+def _asked(network: Network) -> Mapping[tuple[str, str], PacketSet]:
     """By NSG and direction, what workloads' profiles need it to allow."""
     if not has_workloads(network.design):
         return {}
-    from studio.workloads import asked_of_nsgs
-
     found: dict[tuple[str, str], list[PacketSet]] = defaultdict(list)
     for nsg, needs in asked_of_nsgs(network.design).items():
         for place in network.topology.attachments.get(nsg, ()):
@@ -66,7 +71,7 @@ def asked(network: Network) -> Mapping[tuple[str, str], PacketSet]:
 
 
 def asked_of(network: Network, nsg: str, direction: str) -> PacketSet:
-    return asked(network).get((nsg, direction), space().nothing)
+    return _asked(network).get((nsg, direction), space().nothing)
 
 
 @shared
@@ -74,8 +79,6 @@ def cluster_subnets(design: Design) -> Mapping[str, Spans]:
     """The subnets of clusters, with the pod ranges that their NSGs may see."""
     if not design.workloads:
         return {}
-    from studio.workloads import instances, pod_ranges
-
     nodes = (subnet for instance in instances(design).values() for subnet in instance.node_subnets)
     return dict.fromkeys(nodes, ()) | {name: spans_of(ranges) for name, ranges in pod_ranges(design).items()}
 
@@ -84,8 +87,6 @@ def cluster_services(design: Design, subnet: str) -> list[Mapping[str, Any]]:
     """The LoadBalancer Services whose own ports the NSG of a node subnet sees."""
     if subnet not in cluster_subnets(design):
         return []
-    from studio.workloads import instances
-
     clusters = (instance for instance in instances(design).values() if subnet in instance.node_subnets)
     return [service for each in clusters for service in each.listed("load_balancers") if service["floating_ip"]]
 
@@ -117,7 +118,7 @@ def possible_traffic(network: Network, nsg: str, place: Place, direction: Direct
         return sets.everything
     clusters = cluster_subnets(design)
     found = sets.addresses(side, merged([*guarded(network, nsg, place), *clusters.get(place.name, ())]))
-    if place.subnet.delegations or (place.name not in clusters and nsg in _written_by_others(design)):
+    if place.subnet.delegations or (place.name not in clusters and _is_written_by_others(network, nsg)):
         # A service that the design does not describe may have pod ranges and front ends of its own.
         found |= ~sets.addresses(side, _every_realm(network))
     if direction == "Inbound":
@@ -152,9 +153,9 @@ def floating_frontends(network: Network, key: str, pool: str) -> Spans:
     return merged(spans)
 
 
-@shared
-def _written_by_others(design: Design) -> set[str]:
-    return {key for key in design.nsgs if ownership(design).nsg_writers(key)}
+@per_nsg
+def _is_written_by_others(network: Network, nsg: str) -> bool:
+    return bool(ownership(network.design).nsg_writers(nsg))
 
 
 @shared

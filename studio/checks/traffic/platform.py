@@ -1,6 +1,7 @@
 """Rules about Azure's own addresses: health probes, DNS and instance metadata."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from studio.checks.facts import deployed, nsg_rules
 from studio.checks.finding import Finding, Fix, Severity
@@ -35,11 +36,15 @@ _LOSSES = {PLATFORM_DNS: "names resolve only through your own servers", PLATFORM
 def _rules_for(network: Network, direction: str, addresses: Spans) -> Iterator[tuple[str, Rule]]:
     """Our rules whose far end is nothing but some of these addresses."""
     design = network.design
+
+    @cache
+    def is_within(words: tuple[str, ...]) -> bool:
+        meaning = network.vocabulary.meaning(words)
+        return bool(meaning.spans) and not meaning.symbols and not without(meaning.spans, addresses)
+
     for nsg in deployed(design.nsgs):
         for rule in (rule for _, rule in nsg_rules(design)[nsg] if rule.direction == direction and not rule.unknown):
-            spans, symbols, _ = network.vocabulary.meaning(rule.source if direction == "Inbound" else rule.destination)
-            is_within = 0 < len(spans) <= len(addresses) and not symbols and not without(spans, addresses)
-            if is_within and is_ours(design, nsg, rule):
+            if is_within(rule.source if direction == "Inbound" else rule.destination) and is_ours(design, nsg, rule):
                 yield nsg, rule
 
 
@@ -102,13 +107,9 @@ def _client_ports(network: Network, place: Place) -> Iterator[tuple[str, PacketS
         addresses = sets.addresses(Field.DESTINATION, merged([*members, *floating_frontends(network, key, pool)]))
         for rule in balancer.rules:
             if rule.pool == pool and (port := rule.backend_port or rule.port):
-                is_public = balancer.frontends[rule.frontend].public_ip
+                clients = public if balancer.frontends[rule.frontend].public_ip else anyone
                 served = addresses & sets.service((rule.protocol,), (str(port),))
-                yield (
-                    f"port {port} behind {key}",
-                    served,
-                    public if is_public else anyone,
-                )
+                yield f"port {port} behind {key}", served, clients
     for service in cluster_services(network.design, place.name):
         clients = network.vocabulary.packets(
             tuple(service["sources"] or (INTERNET,)), Field.SOURCE, network.routes(place)
@@ -116,11 +117,8 @@ def _client_ports(network: Network, place: Place) -> Iterator[tuple[str, PacketS
         served = sets.service(tuple(service["protocols"]), tuple(service["ports"]))
         yield f"the Service {service['name']}", served, anyone if service["internal"] else anyone & clients
     if not pools and place.name not in cluster_subnets(network.design):
-        yield (
-            "the web ports",
-            sets.addresses(Field.DESTINATION, place.endpoints) & sets.service(("Tcp",), WEB_PORTS),
-            anyone,
-        )
+        served = sets.addresses(Field.DESTINATION, place.endpoints) & sets.service(("Tcp",), WEB_PORTS)
+        yield "the web ports", served, anyone
 
 
 @check(

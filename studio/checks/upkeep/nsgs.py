@@ -72,16 +72,14 @@ def priority_crowded(design: Design) -> Iterator[Finding]:
     for key, nsg in deployed(design.nsgs).items():
         bands = [nsg.policy_priorities, *(design.rule_sets[name].reserved_priorities for name in nsg.rule_sets)]
         for direction in ("Inbound", "Outbound"):
-            rules = {path: rule for path, rule in nsg_rules(design)[key] if rule.direction == direction}
-            path = next((path for path, rule in rules.items() if _is_catch_all_deny(design, rule)), None)
-            if path is None or rules[path].priority not in PRIORITIES:
+            rules = [written for written in nsg_rules(design)[key] if written.rule.direction == direction]
+            deny = next((written for written in rules if _is_catch_all_deny(design, written.rule)), None)
+            if deny is None or (last := deny.rule.priority) not in PRIORITIES:
                 continue
-            taken = [{rule.priority for rule in rules.values()}, *map(band_range, bands)]
-            if all(any(number in band for band in taken) for number in range(PRIORITIES[0], rules[path].priority)):
-                message = (
-                    f"No {direction.lower()} priority is free ahead of {rules[path].name}, at {rules[path].priority}."
-                )
-                yield Finding(f"nsgs/{key}", message, related=(path,), key=direction)
+            taken = [{written.rule.priority for written in rules}, *map(band_range, bands)]
+            if all(any(number in band for band in taken) for number in range(PRIORITIES[0], last)):
+                message = f"No {direction.lower()} priority is free ahead of {deny.rule.name}, at {last}."
+                yield Finding(f"nsgs/{key}", message, related=(deny.path,), key=direction)
 
 
 @design_check(
@@ -121,12 +119,14 @@ def subnet_without_nsg(design: Design) -> Iterator[Finding]:
     """
     found, idle = list(_unguarded_subnets(design)), _idle_vnets(design)
     waived = {waiver.resource.strip("/") for waiver in design.waivers if waiver.check.lower() == "subnet-without-nsg"}
-    paths = ((finding.resource, finding.resource.partition("/subnets/")[0]) for finding in found)
-    minor = {subnet: vnet for subnet, vnet in paths if vnet in idle and waived.isdisjoint((subnet, vnet))}
+    homes = {finding.resource: finding.resource.partition("/subnets/")[0] for finding in found}
+    minor = {subnet: None for subnet, vnet in homes.items() if vnet in idle and waived.isdisjoint((subnet, vnet))}
     if len(minor) <= MOST_IDLE_SUBNETS:
-        return iter(found)
+        yield from found
+        return
+    yield from (finding for finding in found if finding.resource not in minor)
     message = f"{len(minor)} subnets have no NSG, in VNets that are connected to nothing: {listed(minor, most=3)}."
-    return iter([*(f for f in found if f.resource not in minor), Finding("design", message, related=tuple(minor))])
+    yield Finding("design", message, related=tuple(minor))
 
 
 def _idle_vnets(design: Design) -> set[str]:

@@ -24,7 +24,8 @@ def resource_unknown(design: Design) -> Iterator[Finding]:
     reported: set[str] = set()
     for path, resource in resources(design):
         reasons = [getattr(resource, "unknown", "")]
-        reasons += [pool.unknown for pool in getattr(resource, "pools", {}).values()]
+        if path.startswith("load_balancers/"):
+            reasons += [pool.unknown for pool in getattr(resource, "pools", {}).values()]
         if (why := next(filter(None, reasons), "")) and "/".join(path.split("/")[:2]) not in reported:
             reported.add(path)
             yield Finding(path, f"It is only partly known: {why.rstrip('.')}.")

@@ -31,11 +31,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Status:
     design, source = open_design(args.design)
-    tags, baseline, earlier = service_tags(args), None, None
+    tags, baseline = service_tags(args), None
     if args.baseline:
         earlier, earlier_source = open_design(args.baseline)
-        baseline = check_design(earlier, tags=tags, source=earlier_source).fingerprints
-    report = check_design(design, tags=tags, source=source, baseline=baseline, previous=earlier)
+        baseline = check_design(earlier, tags=tags, source=earlier_source)
+    report = check_design(design, tags=tags, source=source, baseline=baseline)
     fail_on = None if args.fail_on == "never" else Severity(args.fail_on)
     _write(report, fail_on, args)
     return _STATUSES[report.outcome(fail_on)]

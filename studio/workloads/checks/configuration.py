@@ -1,6 +1,7 @@
 """A cluster's own settings and ranges."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from studio.checks.facts import peers, sites_by_vnet, spans, vnet_of
 from studio.checks.finding import Finding, Severity
@@ -14,6 +15,14 @@ from studio.workloads.checks.preconditions import PROFILES
 from studio.workloads.flows import FAMILIES, HOST_ADDRESS
 from studio.workloads.instance import AKS, AKS_RESERVED_RANGES, GARDENER, Instance, clusters, instances
 
+_Fault = tuple[str, str, str]  # A finding's key, message and advice.
+
+
+class _Taken(NamedTuple):
+    span: Span
+    owner: str
+    path: str | None = None
+
 
 @design_check("workload-config", Severity.ERROR, remedy="Correct the workload's settings.", source=PROFILES)
 def configuration(design: Design) -> Iterator[Finding]:
@@ -26,12 +35,15 @@ def configuration(design: Design) -> Iterator[Finding]:
     """
     for cluster in clusters(design):
         faults = [*_any_cluster(cluster)]
-        faults += _shoot(cluster) if cluster.follows(GARDENER) else _aks(cluster) if cluster.follows(AKS) else ()
+        if cluster.follows(GARDENER):
+            faults += _shoot(cluster)
+        if cluster.follows(AKS):
+            faults += _aks(cluster)
         for key, message, advice in faults:
             yield Finding(cluster.path, message, advice=advice, key=key)
 
 
-def _any_cluster(cluster: Instance) -> Iterator[tuple[str, str, str]]:
+def _any_cluster(cluster: Instance) -> Iterator[_Fault]:
     if any(address.name == HOST_ADDRESS for address in expand_addresses(cluster.design, cluster.listed("ntp_servers"))):
         yield "ntp", f"{HOST_ADDRESS} is no time server.", "Name a real one in `ntp_servers`."
     vnets = sorted({vnet_of(name) for name in (*cluster.node_subnets, cluster.api_subnet) if name})
@@ -45,7 +57,7 @@ def _any_cluster(cluster: Instance) -> Iterator[tuple[str, str, str]]:
             yield family, message, f"Give the node subnets an {family} prefix, or take {family} out of `families`."
 
 
-def _shoot(shoot: Instance) -> Iterator[tuple[str, str, str]]:
+def _shoot(shoot: Instance) -> Iterator[_Fault]:
     name, prefixes = shoot["subnet"], shoot.nodes[shoot["subnet"]].prefixes
     if len(prefixes) > 1:
         yield "prefixes", f"A shoot's subnet has one prefix, and {name} has {len(prefixes)}.", "Keep only one."
@@ -65,17 +77,14 @@ def _shoot(shoot: Instance) -> Iterator[tuple[str, str, str]]:
             yield setting, message, "Give the address of its private endpoint."
 
 
-def _aks(cluster: Instance) -> Iterator[tuple[str, str, str]]:
+def _aks(cluster: Instance) -> Iterator[_Fault]:
     if (cluster["max_nodes"] or 0) > AKS_NODES:
         yield "max_nodes", f"AKS supports {AKS_NODES:,} nodes in a cluster at most.", "Split it into several."
     if large := [span for span in spans(cluster.service_ranges) if span.version == 4 and span.prefix_length <= 12]:
         yield "service_cidr", f"Its service range, {listed(large)}, must be smaller than a /12.", "A /16 is usual."
     if cluster["pod_subnets"] and cluster["network_plugin"] != "azure":
-        yield (
-            "pod_subnets",
-            "Only the azure plugin uses pod subnets.",
-            "Set `network_plugin: azure`, or leave them out.",
-        )
+        advice = "Set `network_plugin: azure`, or leave them out."
+        yield "pod_subnets", "Only the azure plugin uses pod subnets.", advice
 
 
 @design_also("address-overlap")
@@ -83,26 +92,26 @@ def cluster_ranges_overlap(design: Design) -> Iterator[Finding]:
     """A cluster's pod and service ranges count even where nobody typed them. Clusters may share them."""
     for cluster in clusters(design):
         networks = list(_connected(cluster))
-        reserved = [(span, "its `reserved_ranges`", "") for span in spans(cluster["reserved_ranges"])]
+        reserved = [_Taken(span, "its `reserved_ranges`") for span in spans(cluster["reserved_ranges"])]
         of_aks = () if cluster.follows(GARDENER) else AKS_RESERVED_RANGES
-        reserved += ((span, "the ranges that AKS reserves", "") for span in spans(of_aks))
-        pods = [(span, "its pod range", "") for span in spans(cluster.pod_ranges)]
+        reserved += (_Taken(span, "the ranges that AKS reserves") for span in spans(of_aks))
+        pods = [_Taken(span, "its pod range") for span in spans(cluster.pod_ranges)]
         own = [span for subnet in cluster.nodes.values() for span in spans(subnet.prefixes)]
         for role, ranges, others in (
             ("pods", spans(cluster.pod_ranges), networks + reserved),
             ("services", spans(cluster.service_ranges), networks + reserved + pods),
             ("nodes", own, reserved),
         ):
-            if clashes := [(mine, *other) for mine in ranges for other in others if mine.overlaps(other[0])]:
+            if clashes := [(mine, other) for mine in ranges for other in others if mine.overlaps(other.span)]:
                 setting = cluster.profile.roles[role]
                 is_default = not design.workloads[cluster.name].settings.get(setting)
+                ours = listed(mine for mine, _ in clashes) + (" by default" if is_default else "")
+                theirs = listed((f"{other.span} of {other.owner}" for _, other in clashes), most=3)
                 yield Finding(
                     cluster.path,
-                    f"Its {role[:-1]} range, {listed(mine for mine, *_ in clashes)}"
-                    f"{' by default' if is_default else ''}, overlaps "
-                    f"{listed((f'{span} of {owner}' for _, span, owner, _ in clashes), most=3)}.",
+                    f"Its {role.removesuffix('s')} range, {ours}, overlaps {theirs}.",
                     advice=f"Set `{setting}` to a range that nothing connected uses. `next-range` finds one.",
-                    related=tuple(dict.fromkeys(path for *_, path in clashes if path)),
+                    related=tuple(dict.fromkeys(other.path for _, other in clashes if other.path)),
                     key=role,
                     refused=False,  # Azure refuses the cluster, which the design does not deploy.
                 )
@@ -113,10 +122,8 @@ def _surroundings(cluster: Instance, of_aks: Sequence[Span], nodes: Sequence[Spa
     """What its other subnets and the rest of its VNet overlap, and the sites' summaries that hold its ranges."""
     design, home = cluster.design, vnet_of(cluster.node_subnets[0])
     others = cluster.subnets_named(name for name in cluster.subnets if name not in cluster.node_subnets).values()
-    prefixes, space = (
-        [span for each in others for span in spans(each.prefixes)],
-        spans(design.vnets[home].address_space),
-    )
+    prefixes = [span for each in others for span in spans(each.prefixes)]
+    space = spans(design.vnets[home].address_space)
     for key, ranges, taken, owner in (
         ("subnets", prefixes, spans(cluster["reserved_ranges"]), "its `reserved_ranges`"),
         ("vnet", space, of_aks, "the ranges that AKS reserves"),
@@ -142,20 +149,20 @@ def _surroundings(cluster: Instance, of_aks: Sequence[Span], nodes: Sequence[Spa
             )
 
 
-def _connected(cluster: Instance) -> Iterator[tuple[Span, str, str]]:
+def _connected(cluster: Instance) -> Iterator[_Taken]:
     """The ranges of its VNet, its peers, the other spokes of its hubs, and its sites."""
     design, home = cluster.design, vnet_of(cluster.node_subnets[0])
     near = peers(design)[home]
     hubs = {vnet_of(firewall.subnet) for firewall in design.firewalls.values()}
     hubs |= {gateway.vnet for gateway in design.gateways.values()}
     for key in (home, *sorted(near.union(*(peers(design)[hub] for hub in near & hubs)) - {home})):
-        yield from ((span, f"vnets/{key}", f"vnets/{key}") for span in spans(design.vnets[key].address_space))
+        yield from (_Taken(span, f"vnets/{key}", f"vnets/{key}") for span in spans(design.vnets[key].address_space))
     space = spans(design.vnets[home].address_space)
     for key in sites_by_vnet(design)[home]:
         for span in map(parse_span, design.sites[key].prefixes):
             # A default route, or a summary that holds the VNet too, does not say which addresses are in use.
             if span.prefix_length > 1 and not any(span.contains(own) for own in space):
-                yield span, f"sites/{key}", f"sites/{key}"
+                yield _Taken(span, f"sites/{key}", f"sites/{key}")
 
 
 @design_check(

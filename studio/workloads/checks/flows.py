@@ -3,20 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from studio.checks.facts import shared
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import also, check
 from studio.design.wording import listed
+from studio.engine import Network, PacketSet, space
+from studio.engine.answers.runs import ALL_DOUBTS
 from studio.workloads import has_workloads
 from studio.workloads.checks.preconditions import PROFILES
 from studio.workloads.flows import flows_of
 from studio.workloads.instance import Instance, instances
-
-if TYPE_CHECKING:
-    from studio.engine import Network
-    from studio.workloads.obstacles import Obstacle
+from studio.workloads.obstacles import Obstacle, obstacles
 
 MOST_SEPARATE_FINDINGS = 3
 _CURES = {
@@ -33,7 +31,7 @@ _CURES = {
 }
 
 
-def cure(obstacle: "Obstacle") -> str:
+def _cure(obstacle: Obstacle) -> str:
     if not obstacle.is_certain:
         return "Give --service-tags." if obstacle.reason == "service-tag" else "Describe what it depends on."
     if obstacle.flow.hosts and obstacle.reason == "nsg":
@@ -42,32 +40,36 @@ def cure(obstacle: "Obstacle") -> str:
 
 
 @shared
-def all_obstacles(network: "Network") -> list[tuple[Instance, list["Obstacle"]]]:
+def _all_obstacles(network: Network) -> list[tuple[Instance, list[Obstacle]]]:
     if not has_workloads(network.design):
         return []
-    from studio.workloads.obstacles import obstacles
-
     return [
         (instance, [found for flow in flows_of(instance) for found in obstacles(network, flow, instance)])
         for instance in instances(network.design).values()
     ]
 
 
-def findings_of(instance: Instance, found: Iterable["Obstacle"]) -> Iterator[Finding]:
+def findings_of(instance: Instance, found: Iterable[Obstacle]) -> Iterator[Finding]:
     """A flow that lacks a rule is a finding of its own, unless many do. Any other cause is one finding, and so are
     all the host names that one firewall refuses.
     """
     by_cause: dict[tuple[str, str | None], dict[str, Obstacle]] = defaultdict(dict)
+    at_fault: dict[str, list[PacketSet]] = defaultdict(list)
     for obstacle in found:
+        at_fault[obstacle.flow.name].append(obstacle.packets)
         by_cause[obstacle.reason, obstacle.resource].setdefault(obstacle.flow.name, obstacle)
     for (reason, _), by_flow in by_cause.items():
         is_separate = reason in ("nsg", "firewall") and len(by_flow) <= MOST_SEPARATE_FINDINGS
         is_separate &= not all(each.is_host_refused for each in by_flow.values())
-        for group in ([each] for each in by_flow.values()) if is_separate else [list(by_flow.values())]:
-            yield _finding(instance, group)
+        groups = [[each] for each in by_flow.values()] if is_separate else [list(by_flow.values())]
+        for group in groups:
+            # Whatever stops it: mending one cause lays bare what the next one stops, and that is no news.
+            packets = space().union(share for each in group for share in at_fault[each.flow.name])
+            extent = (packets.for_some(space().hidden(*ALL_DOUBTS)),) if packets else ()
+            yield replace(_finding(instance, group), extent=extent)
 
 
-def _finding(instance: Instance, group: list["Obstacle"]) -> Finding:
+def _finding(instance: Instance, group: list[Obstacle]) -> Finding:
     first, flow = group[0], group[0].flow
     if flow.expect == "deny":
         message = f"It requires {flow.purpose}. {first.text}"
@@ -82,35 +84,28 @@ def _finding(instance: Instance, group: list["Obstacle"]) -> Finding:
         message = (
             f"No rule of {firewall} is certain to allow {hosts}, needed for {purposes}. Without that, {flow.symptom}."
         )
-    elif len(group) == 1:
-        message = f"{flow}, needed for {flow.purpose}, is blocked. {first.text} Without it, {flow.symptom}."
     else:
-        others = listed((each.flow.name for each in group[1:]), most=20)
-        message = (
-            f"{flow}, needed for {flow.purpose}, is blocked. {first.text} Without it, {flow.symptom}. "
-            f"The same holds for its other {'flows' if len(group) > 2 else 'flow'} {others}."
-        )
+        message = f"{flow}, needed for {flow.purpose}, is blocked. {first.text} Without it, {flow.symptom}."
+        if others := listed((each.flow.name for each in group[1:]), most=20):
+            message += f" The same holds for its other {'flows' if len(group) > 2 else 'flow'} {others}."
+    holder = (first.resource or "").partition("/rules/")[0]
     return Finding(
         instance.path,
         " ".join(filter(None, (message, flow.note if len(group) == 1 else ""))),
-        advice=cure(first),
+        advice=_cure(first),
         related=(first.resource,) if first.resource else (),
         example=first.example(),
-        key=" ".join(
-            (first.reason, *(each.flow.name for each in group), (first.resource or "").partition("/rules/")[0])
-        ),
+        key=" ".join((first.reason, *(each.flow.name for each in group), holder)),
         undecided=not first.is_certain,
     )
 
 
-def _refused_hosts(obstacle: "Obstacle") -> list[str]:
-    from studio.engine import space
-
+def _refused_hosts(obstacle: Obstacle) -> list[str]:
     return [host for host in obstacle.flow.hosts if obstacle.packets & space().host(host)]
 
 
 @check("required-flow-blocked", Severity.ERROR, remedy=_CURES["nsg"], source=PROFILES)
-def required_flow_blocked(network: "Network") -> Iterator[Finding]:
+def required_flow_blocked(network: Network) -> Iterator[Finding]:
     """An NSG, route or firewall stops a flow that a workload's profile requires.
 
     The workload fails, often in a way that does not point at the network.
@@ -118,21 +113,21 @@ def required_flow_blocked(network: "Network") -> Iterator[Finding]:
     Without a list of service tags, a flow to a tag needs a rule that is certain to hold it: the tag, its parent,
     Internet or Any. Only NSGs judge flows between pods. For a host name, an NSG counts only if it is certain to block.
     """
-    for instance, found in all_obstacles(network):
+    for instance, found in _all_obstacles(network):
         if not instance.profile.special_subnet:
             stopped = (each for each in found if each.is_certain and each.flow.expect == "allow")
             yield from findings_of(instance, (each for each in stopped if not each.is_host_refused))
 
 
 @also("workload-config")
-def forbidden_flow_allowed(network: "Network") -> Iterator[Finding]:
+def forbidden_flow_allowed(network: Network) -> Iterator[Finding]:
     """It also covers a flow that a profile forbids, such as an isolated shoot's way out."""
-    for instance, found in all_obstacles(network):
+    for instance, found in _all_obstacles(network):
         yield from findings_of(instance, (each for each in found if each.is_certain and each.flow.expect == "deny"))
 
 
 @check("required-fqdn-blocked", Severity.ERROR, remedy=_CURES["firewall"], source=PROFILES)
-def required_fqdn_blocked(network: "Network") -> Iterator[Finding]:
+def required_fqdn_blocked(network: Network) -> Iterator[Finding]:
     """A firewall is on a workload's way out, and none of its rules is certain to allow a required host name.
 
     Nodes cannot pull images or packages, so they never become Ready.
@@ -140,15 +135,15 @@ def required_fqdn_blocked(network: "Network") -> Iterator[Finding]:
     A rule for a service tag is not certain to, since the tag's members change. Azure Firewall's FQDN tag
     AzureKubernetesService allows the host names that AKS needs.
     """
-    for instance, found in all_obstacles(network):
+    for instance, found in _all_obstacles(network):
         if not instance.profile.special_subnet:
             yield from findings_of(instance, (each for each in found if each.is_host_refused))
 
 
 @also("special-subnet")
-def service_flow_blocked(network: "Network") -> Iterator[Finding]:
+def service_flow_blocked(network: Network) -> Iterator[Finding]:
     """`vnet-studio profiles` lists the flows that each of these services needs."""
-    for instance, found in all_obstacles(network):
+    for instance, found in _all_obstacles(network):
         if instance.profile.special_subnet:
             certain = [each for each in found if each.is_certain and each.flow.expect == "allow"]
             yield from findings_of(instance, (each for each in certain if each.flow.at))
@@ -158,9 +153,9 @@ def service_flow_blocked(network: "Network") -> Iterator[Finding]:
 
 
 @also("intent-unproven")
-def required_flow_unproven(network: "Network") -> Iterator[Finding]:
+def required_flow_unproven(network: Network) -> Iterator[Finding]:
     """The flows that a declared workload requires are proved in the same way."""
-    for instance, found in all_obstacles(network):
+    for instance, found in _all_obstacles(network):
         if instance.name in network.design.workloads:
             blocked = {each.flow.name for each in found if each.is_certain}
             yield from findings_of(instance, (each for each in found if each.flow.name not in blocked))

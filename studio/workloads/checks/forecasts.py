@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import check, design_check
 from studio.design import Design
 from studio.design.wording import listed
+from studio.engine import Network
 from studio.workloads.capacity import Ceiling, nsg_ceiling, pod_ceiling, route_ceiling, subnet_ceiling
+from studio.workloads.costs import MEASURED_GIB_PER_NODE_HOUR, api_server_cost, daily_volume, snat_ceiling
 from studio.workloads.instance import Instance, clusters
-
-if TYPE_CHECKING:
-    from studio.engine import Network
 
 CONTROLLER = "The Azure cloud provider for Kubernetes (cloud-provider-azure)"
 
@@ -77,13 +75,11 @@ def route_capacity(design: Design) -> Iterator[Finding]:
     remedy="Add public addresses. Behind a firewall, a NAT gateway on its subnet gives far more ports for each.",
     source="Microsoft: Scale SNAT ports with Azure NAT Gateway; Use a public standard load balancer in AKS",
 )
-def snat_capacity(network: "Network") -> Iterator[Finding]:
+def snat_capacity(network: Network) -> Iterator[Finding]:
     """A cluster's way out has fewer SNAT ports than `max_nodes` need at `snat_ports_per_node`.
 
     Outbound connections then fail at random, and only under load.
     """
-    from studio.workloads.costs import snat_ceiling
-
     yield from _passed(network.design, partial(snat_ceiling, network))
 
 
@@ -93,7 +89,7 @@ def snat_capacity(network: "Network") -> Iterator[Finding]:
     remedy="Use API Server VNet Integration or a private cluster. `vnet-studio forecast` prices the alternatives.",
     source="Azure's list prices, in the design's `settings.prices`; one AKS cluster's measured traffic",
 )
-def egress_cost(network: "Network") -> Iterator[Finding]:
+def egress_cost(network: Network) -> Iterator[Finding]:
     """Traffic between a cluster's nodes and its public API server is billed per GB.
 
     Every node watches the API server all day. One cluster's owner measured 6 to 13 GiB for each node an hour, which
@@ -101,8 +97,6 @@ def egress_cost(network: "Network") -> Iterator[Finding]:
 
     It is only noted while `api_server_gib_per_node_hour` is not given and no NAT gateway is on the path.
     """
-    from studio.workloads.costs import MEASURED_GIB_PER_NODE_HOUR, api_server_cost, daily_volume
-
     for cluster in clusters(network.design):
         cost = api_server_cost(network, cluster)
         if not cost.charges or not cost.usd_per_gb or cost.usd_per_day == 0:

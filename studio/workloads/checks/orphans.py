@@ -1,16 +1,21 @@
 """Entries that a controller left behind."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
-from studio.checks.facts import hosts, nsg_rules, ownership, spans
+from studio.checks.facts import hosts, nsg_rules, ownership, rule_owners, spans
 from studio.checks.finding import Finding, Severity
 from studio.checks.registry import design_check
 from studio.design import Design
-from studio.design.addresses import Span, parse_address
+from studio.design.addresses import Span, parse_address, parse_span
 from studio.design.ownership import GARDENER_BASTION, KUBERNETES
 from studio.design.wording import counted, listed
 from studio.workloads.instance import clusters
+
+# Azure ends an instance's computer name with its number, as six digits of base 36.
+_SCALE_SET_INSTANCE = re.compile(r".+00[0-9a-z]{4}", re.IGNORECASE)
 
 
 @design_check(
@@ -25,22 +30,20 @@ def orphan_entry(design: Design) -> Iterator[Finding]:
     The controller is gone or failed to clean up. The entry counts against the limits, and it will apply to whatever
     takes that address next.
 
-    Nothing is said where the holders were not read: a subnet with no NIC in the design, a design with no load
-    balancer, or a scale set, whose NICs a listing leaves out.
+    Nothing is said where the holders may not have been read: in a design with no load balancer, and in a subnet that
+    has no NIC, a NIC that is not fully known, or a scale set, whose NICs a listing leaves out.
     """
-    owners, holders = ownership(design), _Holders(design)
+    holders, owners = _Holders(design), rule_owners(design)
     found: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for key, rules in nsg_rules(design).items():
         for path, rule in rules:
-            owner = owners.of_rule(key, rule)
-            local = rule.destination if rule.direction == "Inbound" else rule.source
-            if owner in (KUBERNETES, GARDENER_BASTION) and (lost := holders.lost(local, owner == KUBERNETES)):
-                found[f"nsgs/{key}"][path] = lost
-    for key, table in design.route_tables.items():
-        for route in table.routes:
-            is_pod_route = owners.of_route(key, route) == KUBERNETES
-            if is_pod_route and route.next_hop_ip and (lost := holders.lost([route.next_hop_ip], False)):
-                found[f"route_tables/{key}"][f"route_tables/{key}/routes/{route.name}"] = lost
+            if (owner := owners[key].get(path)) in (KUBERNETES, GARDENER_BASTION):
+                local = rule.destination if rule.direction == "Inbound" else rule.source
+                if lost := holders.lost(local, may_be_public=owner == KUBERNETES):
+                    found[f"nsgs/{key}"][path] = lost
+    for key, name, node in _pod_routes(design):
+        if lost := holders.lost([node], may_be_public=False):
+            found[f"route_tables/{key}"][f"route_tables/{key}/routes/{name}"] = lost
     for parent, entries in found.items():
         names = listed(path.rpartition("/")[2] for path in entries)
         addresses = listed(address for lost in entries.values() for address in lost)
@@ -53,33 +56,49 @@ def orphan_entry(design: Design) -> Iterator[Finding]:
         )
 
 
+def _pod_routes(design: Design) -> Iterator[tuple[str, str, str]]:
+    """The table and name of each, and the address of its node."""
+    for key, table in design.route_tables.items():
+        for route in table.routes:
+            if route.next_hop_ip and ownership(design).of_route(key, route) == KUBERNETES:
+                yield key, route.name, route.next_hop_ip
+
+
 class _Holders:
     def __init__(self, design: Design) -> None:
-        self.design = design
-        self.held = {host.ip for host in hosts(design)}
-        frontends = [each.public_ip for lb in design.load_balancers.values() for each in lb.frontends.values()]
+        self._design = design
+        balancers = design.load_balancers.values()
+        self._members = [word for balancer in balancers for pool in balancer.pools.values() for word in pool.members]
+        frontends = [each.public_ip for balancer in balancers for each in balancer.frontends.values()]
         public = [name for name in (*frontends, *(nic.public_ip for nic in design.nics.values())) if name]
         addresses = [design.public_ips[name].address if name in design.public_ips else name for name in public]
-        self.held.update(filter(None, addresses))
-        self.knows_frontends = bool(design.load_balancers) and all(addresses)
-        self.knows_frontends &= not any(balancer.unknown for balancer in design.load_balancers.values())
+        self._held = {*(host.ip for host in hosts(design)), *addresses}
+        self._held.update(word.rpartition("@")[2] for word in self._members)
+        self._knows_frontends = bool(balancers) and all(addresses) and not any(each.unknown for each in balancers)
 
-    def lost(self, words: Iterable[str], may_be_public: bool) -> list[str]:
+    def lost(self, words: Iterable[str], *, may_be_public: bool) -> list[str]:
         single = ((word, span) for word in words if (span := parse_address(word).span) and span.size == 1)
-        return [word for word, span in single if word not in self.held and self._would_be_seen(span, may_be_public)]
+        unheld = ((word, span) for word, span in single if str(span) not in self._held)
+        return [word for word, span in unheld if self._would_be_seen(span, may_be_public)]
 
     def _would_be_seen(self, address: Span, may_be_public: bool) -> bool:
-        design = self.design
-        homes = {
-            name
-            for name, subnet in design.subnets().items()
-            if any(span.contains(address) for span in spans(subnet.prefixes))
-        }
-        if not homes:
-            return may_be_public and self.knows_frontends
-        pools = [pool for balancer in design.load_balancers.values() for pool in balancer.pools.values()]
-        has_scale_set = any(f"subnet:{name}" in pool.members for pool in pools for name in homes)
-        return not has_scale_set and any(nic.subnet in homes for nic in design.nics.values())
+        if not (homes := self._homes(address)):
+            return may_be_public and self._knows_frontends
+        nics = [nic for nic in self._design.nics.values() if nic.subnet in homes]
+        return bool(nics) and not any(nic.unknown for nic in nics) and homes.isdisjoint(self._with_scale_sets)
+
+    def _homes(self, address: Span) -> set[str]:
+        subnets = self._design.subnets().items()
+        return {name for name, subnet in subnets if any(span.contains(address) for span in spans(subnet.prefixes))}
+
+    @cached_property
+    def _with_scale_sets(self) -> set[str]:
+        """The subnets where a pool shows one, or a route that is named after one of its instances."""
+        found = {word.removeprefix("subnet:") for word in self._members if word.startswith("subnet:")}
+        for _, name, node in _pod_routes(self._design):
+            if _SCALE_SET_INSTANCE.fullmatch(name.partition("____")[0]):
+                found |= self._homes(parse_span(node))
+        return found
 
 
 def _cluster_using(design: Design, parent: str) -> str | None:

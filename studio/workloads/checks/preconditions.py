@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from studio.checks.facts import hosts_by_subnet, sites_by_vnet, vnet_of
+from studio.checks.facts import DEFAULT_ROUTE, hosts_by_subnet, sites_by_vnet, vnet_of
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.registry import design_also, design_check
 from studio.design import Design, subnet_path
@@ -22,12 +22,11 @@ from studio.workloads.instance import (
     instances,
 )
 
-DEFAULT_ROUTE = "0.0.0.0/0"
 PROFILES = "The source that the workload's profile names: `vnet-studio profiles`"
 _NOUNS = {"nsg": "NSG", "route_table": "route table", "nat_gateway": "NAT gateway"}
 
 
-def seen(cluster: Instance, *names: str | None) -> dict[str, Subnet]:
+def _seen(cluster: Instance, *names: str | None) -> dict[str, Subnet]:
     """Those of the subnets whose settings are known."""
     return {name: subnet for name, subnet in cluster.subnets_named(names).items() if not subnet.unknown}
 
@@ -100,7 +99,7 @@ def delegation(design: Design) -> Iterator[Finding]:
     Azure cannot place the API server or the nodes there, so the cluster fails to deploy.
     """
     for cluster in clusters(design):
-        for name, subnet in seen(cluster, *cluster.node_subnets).items():
+        for name, subnet in _seen(cluster, *cluster.node_subnets).items():
             if subnet.delegations:
                 message = f"The node subnet {name} is delegated to {listed(subnet.delegations)}, so it takes no nodes."
                 yield Finding(cluster.path, message, related=(subnet_path(name),), key=name)
@@ -109,7 +108,7 @@ def delegation(design: Design) -> Iterator[Finding]:
             message = f"Its API server needs a subnet that is delegated to {AKS_DELEGATION}, and {vnet} has none."
             if not design.vnets[vnet].unknown:
                 yield Finding(cluster.path, message, related=(f"vnets/{vnet}",), key="api-server")
-        for name, subnet in seen(cluster, cluster.api_subnet).items():
+        for name, subnet in _seen(cluster, cluster.api_subnet).items():
             yield from _api_subnet(cluster, name, subnet)
 
 
@@ -147,15 +146,15 @@ def missing_resource(design: Design) -> Iterator[Finding]:
     The cluster is refused, or its controller has nowhere to write the rules and routes that it depends on.
     """
     for cluster in clusters(design):
-        for field, (subnets, why) in required_resources(cluster).items():
-            if lacking := [name for name, subnet in seen(cluster, *subnets).items() if not getattr(subnet, field)]:
+        for field, (subnets, why) in _required_resources(cluster).items():
+            if lacking := [name for name, subnet in _seen(cluster, *subnets).items() if not getattr(subnet, field)]:
                 message = f"There is no {_NOUNS[field]} on {listed(lacking)}. {why}."
                 yield Finding(cluster.path, message, related=tuple(map(subnet_path, lacking)), key=field)
         if cluster.follows(GARDENER):
             yield from _other_subscriptions(cluster)
 
 
-def required_resources(cluster: Instance) -> dict[str, tuple[tuple[str | None, ...], str]]:
+def _required_resources(cluster: Instance) -> dict[str, tuple[tuple[str | None, ...], str]]:
     """By the field of a subnet: the subnets that need it set, and why."""
     nodes, required = cluster.node_subnets, dict[str, tuple[tuple[str | None, ...], str]]()
     if cluster.follows(DISCOVERY):

@@ -1,24 +1,33 @@
 """Rules that get in a controller's way, or that a profile's source advises against."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from studio.checks.facts import expander, nsg_rules, our_rules, ownership, spans
+from studio.checks.facts import expander, nsg_rules, our_rules, ownership, rule_owners, spans
 from studio.checks.finding import Finding, Fix, Severity
 from studio.checks.registry import check
 from studio.design.ownership import CONTROLLER_PRIORITIES, GARDENER_BASTION, KUBERNETES
 from studio.design.security import Rule
 from studio.design.tags import INTERNET
 from studio.design.wording import listed
+from studio.engine import Field, Network, PacketSet, Question, packets_of, space
+from studio.engine.model.filters import RuleList
 from studio.workloads.checks.preconditions import PROFILES
 from studio.workloads.controller import controller_nsg
 from studio.workloads.flows import flows_of
 from studio.workloads.instance import DISCOVERY, Instance, clusters
-
-if TYPE_CHECKING:
-    from studio.engine import Network, PacketSet
+from studio.workloads.rulings import refusals, written_at
 
 LAST_PRIORITY = CONTROLLER_PRIORITIES[-1]
+
+
+class _Allow(NamedTuple):
+    """A rule that a controller has written, or will."""
+
+    name: str
+    priority: int
+    packets: PacketSet
+    is_example: bool = False  # It stands for any Service, so it is shadowed only if none of it passes.
 
 
 @check(
@@ -27,7 +36,7 @@ LAST_PRIORITY = CONTROLLER_PRIORITIES[-1]
     remedy=f"Number the deny {LAST_PRIORITY}, after every rule that the controller writes.",
     source="The Gardener Azure extension's guide to user-managed egress; the Azure cloud provider for Kubernetes",
 )
-def deny_shadows_controller(network: "Network") -> Iterator[Finding]:
+def deny_shadows_controller(network: Network) -> Iterator[Finding]:
     """An inbound deny is numbered below the allow rules that a Kubernetes controller or a Gardener bastion writes.
 
     The controller numbers its allows from 500 and never looks at the owner's rules, so a Service looks healthy while no
@@ -35,50 +44,52 @@ def deny_shadows_controller(network: "Network") -> Iterator[Finding]:
 
     A deny of chosen addresses or ports is spared, unless it takes all of a Service's clients on one of its ports.
     """
-    design, owners = network.design, ownership(network.design)
+    design, owners = network.design, rule_owners(network.design)
     shoots = {nsg: cluster for cluster in clusters(design) if (nsg := controller_nsg(cluster))}
     homes = {subnet.nsg: name for name, subnet in design.subnets().items() if subnet.nsg}
     for nsg, subnet in homes.items():
         theirs = [
             rule
-            for _, rule in nsg_rules(design)[nsg]
-            if (rule.direction, rule.access) == ("Inbound", "Allow")
-            and owners.of_rule(nsg, rule) in (KUBERNETES, GARDENER_BASTION)
+            for path, rule in nsg_rules(design)[nsg]
+            if owners[nsg].get(path) in (KUBERNETES, GARDENER_BASTION)
+            and (rule.direction, rule.access) == ("Inbound", "Allow")
         ]
         if theirs or nsg in shoots:
             yield from _shadowing(network, nsg, subnet, theirs, shoots.get(nsg))
 
 
-def _shadowing(
-    network: "Network", nsg: str, subnet: str, theirs: list[Rule], shoot: Instance | None
-) -> Iterator[Finding]:
-    from studio.engine import Field, Question, packets_of, space
-    from studio.engine.model.filters import RuleList
-    from studio.workloads.rulings import refusals, written_at
-
-    design, outlook = network.design, network.routes(network.place(subnet))
-    rules = network.filters.nsg(nsg, "Inbound", outlook).rules
-    allows = [(rule.name, rule.priority, network.filters.match(rule, outlook), False) for rule in theirs]
-    for flow in (flow for flow in flows_of(shoot) if flow.service and "Inbound" in flow.directions) if shoot else ():
-        if priority := written_at(network, flow, nsg, "Inbound", shoot):
+def _allows(network: Network, nsg: str, subnet: str, theirs: list[Rule], shoot: Instance | None) -> list[_Allow]:
+    outlook = network.routes(network.place(subnet))
+    allows = [_Allow(rule.name, rule.priority, network.filters.match(rule, outlook)) for rule in theirs]
+    for flow in flows_of(shoot) if shoot else ():
+        is_served = flow.service and "Inbound" in flow.directions
+        if is_served and (priority := written_at(network, flow, nsg, "Inbound", shoot)):
             packets = packets_of(network, Question(flow.source, flow.destination, flow.protocol, flow.ports), subnet)
-            allows.append((f"the Service {flow.service}", priority, packets, False))
-    if not allows:
-        public = packets_of(network, Question((INTERNET,), (INTERNET,), ("Tcp",), ("80", "443")), subnet)
-        taken = {rule.priority for rule in design.custom_rules(nsg)}
-        priority = next((number for number in CONTROLLER_PRIORITIES if number not in taken), LAST_PRIORITY)
-        allows.append(("any public Service", priority, public, True))
+            allows.append(_Allow(f"the Service {flow.service}", priority, packets))
+    if allows:
+        return allows
+    public = packets_of(network, Question((INTERNET,), (INTERNET,), ("Tcp",), ("80", "443")), subnet)
+    taken = {rule.priority for rule in network.design.custom_rules(nsg)}
+    priority = next((number for number in CONTROLLER_PRIORITIES if number not in taken), LAST_PRIORITY)
+    return [_Allow("any public Service", priority, public, is_example=True)]
+
+
+def _shadowing(
+    network: Network, nsg: str, subnet: str, theirs: list[Rule], shoot: Instance | None
+) -> Iterator[Finding]:
+    design = network.design
+    rules = network.filters.nsg(nsg, "Inbound", network.routes(network.place(subnet))).rules
     shadowed: dict[str, list[str]] = {}
-    for name, priority, packets, is_any in allows:
+    for name, priority, packets, is_example in _allows(network, nsg, subnet, theirs, shoot):
         earlier = RuleList(each for each in rules if isinstance(each.rule, Rule) and each.rule.priority < priority)
         passing = (packets - earlier.taken("Deny")).for_some(space().hidden(Field.SOURCE, Field.DESTINATION, "tag"))
-        for deny, _, is_certain in refusals(earlier, packets - passing) if not (is_any and passing) else ():
+        if is_example and passing:
+            continue
+        for deny, _, is_certain in refusals(earlier, packets - passing):
             if is_certain and isinstance(deny.rule, Rule) and not ownership(design).of_rule(nsg, deny.rule):
                 shadowed.setdefault(deny.path, []).append(name)
+    is_free = all((rule.direction, rule.priority) != ("Inbound", LAST_PRIORITY) for rule in design.custom_rules(nsg))
     for path, names in shadowed.items():
-        is_free = all(
-            (rule.direction, rule.priority) != ("Inbound", LAST_PRIORITY) for rule in design.custom_rules(nsg)
-        )
         fix = Fix(f"Move it to {LAST_PRIORITY}", {f"{path}/priority": LAST_PRIORITY})
         yield Finding(
             shoot.path if shoot else path,
@@ -90,7 +101,7 @@ def _shadowing(
 
 
 @check("workload-rule-needless", Severity.WARNING, remedy="Delete the rule.", source=PROFILES)
-def rule_needless(network: "Network") -> Iterator[Finding]:
+def rule_needless(network: Network) -> Iterator[Finding]:
     """An NSG has a rule that the source of a workload's profile advises against.
 
     It either does nothing, and misleads its readers, or opens far more than the workload needs.
@@ -124,15 +135,13 @@ def _names_pods(cluster: Instance, rule: Rule) -> bool:
     )
 
 
-def _admits_public(network: "Network", cluster: Instance, rule: Rule, subnet: str) -> bool:
-    from studio.engine import Field, Question, packets_of, space
-
+def _admits_public(network: Network, cluster: Instance, rule: Rule, subnet: str) -> bool:
     words = (each for each in expander(cluster.design)(rule.source) if each.span or each.name in (INTERNET, "Any"))
     if (rule.direction, rule.access) != ("Inbound", "Allow") or not (sources := tuple(map(str, words))):
         return False
     sets, place = space(), network.place(subnet)
     outlook = network.routes(place)
-    packets: PacketSet = network.filters.match(rule, outlook) & outlook.internet(Field.SOURCE)
+    packets = network.filters.match(rule, outlook) & outlook.internet(Field.SOURCE)
     packets &= network.vocabulary.packets(sources, Field.SOURCE, outlook)
     for flow in (flow for flow in flows_of(cluster) if flow.service):
         packets -= packets_of(network, Question(("Any",), ("Any",), flow.protocol, flow.ports, ("Any",)))

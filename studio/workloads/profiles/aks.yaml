@@ -26,7 +26,7 @@ settings:
     minimum: 10
     maximum: 250
     default_by: {network_plugin: {overlay: 250, kubenet: 110, azure: 30}}
-    help: The most pods on one node.
+    help: The most pods on one node. With pod subnets it is 110 unless set.
   pod_cidr:
     type: prefixes
     default_by: {network_plugin: {overlay: 10.244.0.0/16, kubenet: 10.244.0.0/16}}

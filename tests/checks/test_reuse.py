@@ -1,0 +1,67 @@
+"""A check that starts from an earlier one must find exactly what a check from nothing does."""
+
+from random import Random
+
+import pytest
+
+from studio.checks import check_design
+from studio.checks.reuse import carry_over, per_nsg
+from studio.design import design_from_data, edited
+from studio.engine import Network, ServiceTags, diff
+from tests.checks.designs import allow, deny, hub, rules
+from tests.naive.designs import Builder
+from tests.naive.tags import tag_file
+
+
+def found(report):
+    return sorted(
+        (finding.fingerprint, finding.resource, finding.related, str(finding.fix)) for finding in report.findings
+    )
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_series_of_edits_is_checked_as_if_each_design_stood_alone(seed):
+    builder, random = Builder(seed, deployable=False, features=None), Random(seed)
+    tags = ServiceTags.read(tag_file()) if seed % 2 else None
+    earlier = check_design(design_from_data(builder.data), tags=tags)
+    for _ in range(3):
+        random.choice((builder.rules.edit, builder.rules.edit, builder.edit))()
+        design = design_from_data(builder.data)
+        network = Network(design, tags)
+        diff(earlier.network, network)  # As in a review, where the two then share what they have compiled.
+        earlier = check_design(design, network=network, baseline=earlier)
+        assert found(earlier) == found(check_design(design, tags=tags))
+
+
+ALL = ["east", "tools", "west"]
+EDITS = {
+    "a rule": (rules("east", a=allow(200)), ["east"]),
+    "an included rule": ({"rule_sets/base/rules/a": deny(200)}, ["west"]),
+    "a firewall's rule": ({"firewalls/fw/network_rules/dns/ports": 853}, []),
+    "an intent": ({"intents/i": {"from": "vnet:east", "to": "vnet:west", "expect": "deny"}}, []),
+    "an NSG's setting": ({"nsgs/east/attached_elsewhere": True}, ALL),
+    "an attachment": ({"vnets/hub/subnets/tools/nsg": "east"}, ALL),
+    "a route": ({"route_tables/east/routes/default": None}, ALL),
+    "a group": ({"groups/g": ["10.0.0.1"]}, ALL),
+}
+
+
+def judged_again(old, new):
+    judged = []
+    judge = per_nsg(lambda network, nsg: judged.append(nsg) if network is new else None)
+    for nsg in ALL:
+        judge(old, nsg)
+    carry_over(old, new)
+    for nsg in ALL:
+        judge(new, nsg)
+    return judged
+
+
+@pytest.mark.parametrize(("edits", "expected"), EDITS.values(), ids=list(EDITS))
+def test_only_an_edit_of_rules_spares_the_other_nsgs(edits, expected):
+    design = edited(hub(), {"rule_sets/base": {}, "nsgs/west/rule_sets": "base"})
+    assert judged_again(Network(design), Network(edited(design, edits))) == expected
+
+
+def test_other_service_tags_spare_no_nsg():
+    assert judged_again(Network(hub()), Network(hub(), ServiceTags({"Sql": ["20.3.0.0/16"]}))) == ALL
