@@ -29,13 +29,10 @@ _TAGS = ("Storage", "Sql", "AzureMonitor", "AzureKeyVault", "AzureActiveDirector
 
 def estate(spokes: int = SPOKES, *, firewall_rules: int | None = None, seed: int = 1) -> Design:
     """Four subnets a spoke, ten rules a subnet, and as many firewall rules as spokes unless told otherwise."""
-    return design_from_data(estate_data(spokes, firewall_rules=firewall_rules, seed=seed))
-
-
-def estate_data(spokes: int = SPOKES, *, firewall_rules: int | None = None, seed: int = 1) -> Data:
     if not 2 <= spokes <= MOST_SPOKES:
         raise ValueError(f"an estate has 2 to {MOST_SPOKES} spokes")
-    return _Estate(spokes, Random(seed)).build(spokes if firewall_rules is None else firewall_rules)
+    data = _Estate(spokes, Random(seed)).build(spokes if firewall_rules is None else firewall_rules)
+    return design_from_data(data)
 
 
 def with_one_rule_changed(design: Design) -> Design:
@@ -231,4 +228,7 @@ if __name__ == "__main__":
     parser.add_argument("--firewall-rules", type=int)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
-    sys.stdout.write(dump_yaml(estate(args.spokes, firewall_rules=args.firewall_rules, seed=args.seed)))
+    try:
+        sys.stdout.write(dump_yaml(estate(args.spokes, firewall_rules=args.firewall_rules, seed=args.seed)))
+    except ValueError as error:
+        parser.error(str(error))

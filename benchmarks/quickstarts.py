@@ -3,8 +3,8 @@
 python -m benchmarks.quickstarts PATH
 """
 
+import argparse
 import re
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -42,4 +42,6 @@ def main(checkout: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    parser = argparse.ArgumentParser(description="Counts the quickstart templates that import with their networks.")
+    parser.add_argument("checkout", metavar="PATH")
+    main(parser.parse_args().checkout)

@@ -33,7 +33,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
             ratio = aged.wall / young.wall
             yield Figure(f"the same, {MERGES:,} merges later", aged, "1.5 times", ratio <= 1.5, f"{ratio:.2f} times")
 
-        (_, few), (run, many) = (_stored(studio, web, *each) for each in ((new, SMALL), (large, SPOKES)))
+        _, few = _stored(studio, web, new, SMALL)
+        run, many = _stored(studio, web, large, SPOKES)
         whole = len(dump_json(estate(SPOKES)))
         note = f"{many:,} bytes of a design of {whole:,}; {few:,} bytes with {SMALL * 4} subnets"
         yield Figure("storing a one-rule edit, 2,000 subnets", run, "under 1% of the design", many < whole / 100, note)
@@ -54,7 +55,8 @@ def _side_by_side(meter: Meter, new: Caller, old: Caller, work: Callable[[Caller
             cpu, start = meter.read().cpu, time.perf_counter()
             work(author, turn)
             times.append((time.perf_counter() - start, meter.read().cpu - cpu))
-    return [meter.run(*map(median, zip(*times[1:], strict=True))) for times in runs.values()]
+    warm = [times[1:] for times in runs.values()]
+    return [meter.run(median(wall for wall, _ in times), median(cpu for _, cpu in times)) for times in warm]
 
 
 def _browse(author: Caller, turn: int) -> None:
