@@ -7,7 +7,7 @@ from uuid import uuid4
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.servers import Postgres, Redis, program, running
+from tests.servers import Postgres, program, running
 
 settings.register_profile(
     "quick",
@@ -86,9 +86,3 @@ def postgres_url(postgres):
 @pytest.fixture
 def empty_postgres_url(postgres):
     return postgres.new_database(f"studio_{uuid4().hex}")
-
-
-@pytest.fixture(scope="session")
-def redis_url():
-    with running(Redis) as server:
-        yield server.url

@@ -39,7 +39,7 @@ class InvitationSerializer(Stored[Invitation]):
 
 class CreatedInvitationSerializer(serializers.Serializer[Any]):
     invitation = InvitationSerializer()
-    link = serializers.CharField(allow_null=True, help_text="Shown once: null when a request is repeated.")
+    link = serializers.CharField(allow_null=True, help_text="Shown once: null if it was e-mailed, or on a repeat.")
 
 
 class TokenSerializer(Stored[Token]):

@@ -147,4 +147,4 @@ def revoke_site_invitation(call: Call) -> None:
 
 def _invite(call: Call, project: Project | None) -> dict[str, Any]:
     invitation, secret = invitations.invite(actor=call.actor, project=project, **call.data)
-    return {"invitation": invitation, "link": links.invitation_url(secret)}
+    return {"invitation": invitation, "link": secret and links.invitation_url(secret)}

@@ -1,6 +1,8 @@
 from datetime import timedelta
+from unittest import mock
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from studio.accounts.errors import ConflictError, ForbiddenError, NotFoundError
@@ -9,6 +11,7 @@ from studio.projects import invitations, members, operators, tokens
 from studio.projects.access import Action, Actor, may, role_of
 from studio.projects.models import Invitation, Token
 from studio.projects.projects import create_project, get_project, list_projects
+from tests.api.clients import Api
 from tests.cast import PASSWORD
 
 
@@ -58,11 +61,27 @@ def test_an_invitation_lapses_with_time_or_with_its_sender(cast):
         invitations.get_invitation(secret=orphaned)
 
 
-def test_an_invitation_is_mailed_where_mail_is_set_up(cast, settings, mailoutbox, django_capture_on_commit_callbacks):
-    settings.SENDS_EMAIL = True
-    with django_capture_on_commit_callbacks(execute=True):
-        secret = invite(cast)
-    assert [(mail.to, secret in mail.body) for mail in mailoutbox] == [(["new@example.com"], True)]
+@pytest.mark.parametrize("by", ["page", "API"])
+def test_where_mail_is_set_up_only_the_invitee_gets_the_link(cast, client, settings, mailoutbox, by):
+    settings.SENDS_EMAIL, form = True, {"email": "new@example.com", "role": "approver"}
+    if by == "page":
+        client.force_login(cast.admin.user)
+        answer = client.post(reverse("members", args=[cast.slug]), form)
+        assert "on its way to new@example.com" in answer.text
+    else:
+        answer = Api(cast, cast.admin).post("invitations/", form)
+        assert answer.json()["link"] is None
+    [mail] = mailoutbox
+    secret = mail.body.split("/")[-2]
+    assert (mail.to, secret in answer.text) == (["new@example.com"], False)
+    assert invitations.get_invitation(secret=secret).role == "approver"
+
+
+def test_an_invitation_that_cannot_be_mailed_is_refused_and_replaces_none(cast, settings):
+    earlier, settings.SENDS_EMAIL = invite(cast), True
+    with mock.patch("studio.projects.mail.send_mail", side_effect=OSError), pytest.raises(ConflictError, match="sent"):
+        invite(cast)
+    assert list(Invitation.objects.all()) == [invitations.get_invitation(secret=earlier)]
 
 
 def test_a_project_keeps_an_admin(cast):
