@@ -10,6 +10,7 @@ and writes the audit event. It refuses with an error of `studio.accounts.errors`
     revisions    get_revision, design_of                runs         start_run and what follows; see `kinds`
     uploads      files for a run                        audit        events, CSV, verification
     sharing      rule sets, grants and pins             addresses    search across projects
+    azure_links  the credential that reads Azure        blobs, parts how a design is stored
 
 Changes, reviews and all that rests on a merge are in `studio.reviews`.
 """

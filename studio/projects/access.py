@@ -72,8 +72,10 @@ def role_of(actor: Actor, project: Project) -> Role | None:
     """Read afresh each time. A token has the lower of its own role and its owner's."""
     held = Membership.objects.filter(project=project, user=actor.user, user__is_active=True)
     role = held.values_list("role", flat=True).first()
-    if role is None or actor.token is None:
-        return Role(role) if role else None
+    if role is None:
+        return None
+    if actor.token is None:
+        return Role(role)
     if actor.token.project_id != project.pk or not actor.token.is_live:
         return None
     return min(Role(role), Role(actor.token.role), key=lambda role: role.rank)

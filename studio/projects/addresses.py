@@ -77,9 +77,14 @@ def index_addresses(project: Project, design: Design) -> None:
 
 
 def _synchronise(rows: QuerySet[Any], project: Project, wanted: Iterable[dict[str, Any]]) -> None:
-    stale = {frozenset((k, v) for k, v in row.items() if k not in ("id", "project_id")): row for row in rows.values()}
-    new = [rows.model(project=project, **row) for row in wanted if stale.pop(frozenset(row.items()), None) is None]
-    rows.filter(pk__in=[row["id"] for row in stale.values()]).delete()
+    """A prefix that a design lists twice gets one row."""
+    stored = {}
+    for row in rows.values():
+        pk, _ = row.pop("id"), row.pop("project_id")
+        stored[frozenset(row.items())] = pk
+    distinct = {frozenset(row.items()): row for row in wanted}
+    rows.filter(pk__in=[pk for content, pk in stored.items() if content not in distinct]).delete()
+    new = (rows.model(project=project, **row) for content, row in distinct.items() if content not in stored)
     rows.bulk_create(new, batch_size=500)
 
 

@@ -31,7 +31,9 @@ class TraceParams(Model):
 
     @model_validator(mode="after")
     def _asks_one_thing(self) -> Self:
-        if not (not self.source and not self.destination if self.question else self.source and self.destination):
+        in_words = self.question and not self.source and not self.destination
+        by_fields = self.source and self.destination and not self.question
+        if not in_words and not by_fields:
             raise ValueError("give either `question`, or `source` and `destination`")
         return self
 

@@ -5,7 +5,8 @@
     merges         merge, and the emergency override          threads   comments
     governance     the policy, and flags for later review     history   merges, revert, who approved a rule
     releases       gate, export, deployments                  drift     snapshots of Azure, and adopting them
-    pins           pin a rule set or a hub; effect on others  notifications, webhooks
+    pins           pin a rule set or a hub; effect on others  live      reads of Azure, and replays of logs
+    notifications  what people are told                       webhooks  what their systems are told
 
 A function that changes a change returns it as it now is; the one that was passed in is left as it was.
 """

@@ -22,12 +22,7 @@ def touched_paths(old: Design, new: Design, changes: Sequence[ResourceChange]) -
     touched = dict.fromkeys(change.resource for change in changes)
     if any(path.split("/")[0] in _NAMES_ADDRESSES for path in touched):
         touched |= dict.fromkeys(_redefined_rules(old, new))
-    if any(
-        field.field in ("region", "subscription", "resource_group")
-        for c in changes
-        if c.resource == "design"
-        for field in c.fields
-    ):
+    if (old.region, old.subscription, old.resource_group) != (new.region, new.subscription, new.resource_group):
         touched |= dict.fromkeys(path for path, _ in resources(new) if path.count("/") == 1)
     for design in (old, new):
         touched |= dict.fromkeys(list(_includers(design, touched)))
@@ -51,8 +46,8 @@ def weakened_promises(old: Design, new: Design, changes: Iterable[ResourceChange
             verb = "Changes the waiver of" if before else "Waives"
             text = f"{verb} {after.check} at {after.resource} until {after.expires}: {after.reason}"
         elif section in ("intents", "workloads", "profiles") and (before or section == "profiles"):
-            verb = "Adds" if not before else f"Changes {', '.join(fields)} of" if after else "Removes"
-            text = f"{verb} the {section.removesuffix('s')} {name}"
+            verbs = {"added": "Adds", "changed": f"Changes {', '.join(fields)} of", "removed": "Removes"}
+            text = f"{verbs[change.change]} the {section.removesuffix('s')} {name}"
         elif section == "design" and old.settings.limits != new.settings.limits:
             text = "Changes the limits that the design is checked against"
         else:

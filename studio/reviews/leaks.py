@@ -1,4 +1,4 @@
-"""Keeps secrets out of revisions, which can never be deleted."""
+"""Keeps secrets out of a change's revisions, which are never deleted."""
 
 from collections.abc import Iterator
 from itertools import islice

@@ -74,12 +74,15 @@ def start_replay(
     With a `workload`, the result has its `diagnosis` too.
     """
     with acting(actor, Action.EDIT, project) as project:
-        deployed = project.deployments.select_related("revision").first()
-        # Half way through a rollout, no one revision is in Azure.
-        base = project.head if not deployed else None if deployed.stage else deployed.revision
         revision, params = revision or project.head, {"workload": clean_line(workload, "workload", required=False)}
-        base = None if base == revision and not deployed else base
+        base = _replay_baseline(project, revision)
         return start_upload(project, "replay", files, actor=actor, revision=revision, base=base, params=params)
+
+
+def _replay_baseline(project: Project, revision: Revision) -> Revision | None:
+    if deployed := project.deployments.select_related("revision").first():
+        return None if deployed.stage else deployed.revision  # Half way through a rollout, no one revision is in Azure.
+    return None if revision == project.head else project.head
 
 
 def _queue_read(project: Project, actor: Actor | None) -> Run:

@@ -10,6 +10,7 @@ from studio.design import InputError
 from studio.design.wording import counted
 from studio.projects.members import people_with
 from studio.projects.models import Role, Run
+from studio.projects.policy import ApprovalRule
 from studio.projects.revisions import design_of
 from studio.reviews.models import Change, Review
 from studio.reviews.pin_checks import checked_pins
@@ -139,21 +140,23 @@ def _approval_needs(
     elif lacking > len(others):
         text += " Too few approvers have not edited it: an admin can add one."
     needs, awaited = [Requirement("approvals", not lacking, text)], list(others) if lacking else []
-    for rule in policy.rules if check else ():
-        assert check is not None
-        guarded = rule.guarded(check.summary["touched"])
-        reasons = [f"touches {guarded[0]}{' and more' if guarded[1:] else ''}"] if guarded else []
-        if rule.internet and check.summary["opens_internet"]:
-            reasons.append("may open a flow to or from the Internet")
-        if reasons:
+    for rule in policy.rules:
+        if check and (why := _why_it_applies(rule, check)):
             named = [email.lower() for email in rule.approvers]
             met = not given.isdisjoint(named)
-            text = (
-                f"It {' and '.join(reasons)}, so it {'has' if met else 'needs'} the approval of {' or '.join(named)}."
-            )
+            text = f"It {why}, so it {'has' if met else 'needs'} the approval of {' or '.join(named)}."
             needs.append(Requirement("required_approver", met, text))
             awaited += [user for user in others if not met and user.email in named and user not in awaited]
     return needs, awaited
+
+
+def _why_it_applies(rule: ApprovalRule, check: Run) -> str:
+    reasons = []
+    if guarded := rule.guarded(check.summary["touched"]):
+        reasons.append(f"touches {guarded[0]}{' and more' if guarded[1:] else ''}")
+    if rule.internet and check.summary["opens_internet"]:
+        reasons.append("may open a flow to or from the Internet")
+    return " and ".join(reasons)
 
 
 def _up_to_date(change: Change) -> Requirement:

@@ -49,3 +49,9 @@ def test_the_index_follows_the_design_and_keeps_what_is_unchanged(estate):
     index_addresses(estate.project, edited(design, {"vnets/app/subnets/data/prefixes": ["10.1.7.0/24"]}))
     assert [subnet.prefix for subnet in estate.project.subnets.all()] == ["10.1.0.0/24", "10.1.7.0/24"]
     assert estate.project.subnets.get(name="web") == kept
+
+
+def test_a_prefix_that_was_listed_twice_leaves_no_row_behind(cast):
+    index_addresses(cast.project, design_from_data({"vnets": {"a": vnet(["10.0.0.0/16"] * 2, "10.0.0.0/24")}}))
+    index_addresses(cast.project, design_from_data({}))
+    assert not cast.project.address_spaces.exists()
