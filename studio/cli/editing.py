@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +15,8 @@ from studio.formats.rewrite import rewrite_design, saved_like
 
 if TYPE_CHECKING:
     from studio.planning import Proposal
+
+_ARCHIVES = (b"\x1f\x8b", b"PK")  # How gzip and zip files begin.
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
@@ -31,25 +33,36 @@ def locating(source: Source | None) -> Iterator[None]:
         raise (located(error, source) if all(problem.place for problem in error.problems) else error) from None
 
 
-def save_design(args: argparse.Namespace, source: Source | None, design: Design) -> None:
-    """Writes to `args.output`, if it is given, in the layout of the input."""
-    if not args.output:
-        return
-    is_input = Path(args.output).resolve() == Path(args.design).resolve()
-    original = read_bytes(args.design) if source and Path(args.design).is_file() else b""
-    if is_input and (source is None or original.startswith((b"\x1f\x8b", b"PK"))):
-        raise InputError.of("is not a plain design file, and would be overwritten with one", file=args.output)
-    is_json = args.output.lower().endswith(".json")
-    if source is None or (not is_input and is_json != source.text.lstrip().startswith("{")):
-        write_file(args.output, (dump_json if is_json else dump_yaml)(design))
+def is_among(file: str, paths: Iterable[str]) -> bool:
+    """Whether it exists, and is one of these files or lies in one of these folders."""
+    target = Path(file).resolve()
+    return target.is_file() and any(target.is_relative_to(Path(path).resolve()) for path in paths)
+
+
+def write_design(design: Design, output: str) -> None:
+    write_file(output, (dump_json if _is_json(output) else dump_yaml)(design))
+
+
+def save_design(design: Design, output: str, *, original: str, source: Source | None) -> None:
+    """Writes it in the layout of the file `original`, whose text is `source` if that is a design file."""
+    is_in_place = Path(output).resolve() == Path(original).resolve()
+    content = read_bytes(original) if source and Path(original).is_file() else b""
+    if is_among(output, [original]) and (source is None or content.startswith(_ARCHIVES)):
+        raise InputError.of("is not a plain design file, and would be overwritten with one", file=output)
+    if source is None or (not is_in_place and _is_json(output) != source.text.lstrip().startswith("{")):
+        write_design(design, output)
         return
     text, kept_layout = rewrite_design(source.text, design)
-    if not kept_layout and is_input and "#" in source.text:
-        raise InputError.of("cannot be changed without losing its comments. Write to another file", file=args.output)
+    if not kept_layout and is_in_place and "#" in source.text:
+        raise InputError.of("cannot be changed without losing its comments. Write to another file", file=output)
     if not kept_layout:
-        print(f"warning: {args.output} was written afresh, without the input's comments", file=sys.stderr)
-    if not is_input or text != source.text:
-        write_file(args.output, saved_like(original, text))
+        print(f"warning: {output} was written afresh, without the input's comments", file=sys.stderr)
+    if not is_in_place or text != source.text:
+        write_file(output, saved_like(content, text))
+
+
+def _is_json(file: str) -> bool:
+    return file.lower().endswith(".json")
 
 
 def print_saved(args: argparse.Namespace) -> None:
@@ -58,7 +71,8 @@ def print_saved(args: argparse.Namespace) -> None:
 
 
 def finish(args: argparse.Namespace, source: Source | None, proposal: "Proposal") -> None:
-    save_design(args, source, proposal.design)
+    if args.output:
+        save_design(proposal.design, args.output, original=args.design, source=source)
     if args.format == "json":
         print_json(proposal.as_json())
         return

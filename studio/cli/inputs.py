@@ -23,7 +23,7 @@ _DESIGN_KEY = re.compile(r"""(?:^|[{,])[ \t]*["']?(?:format|vnets|nsgs)["']?[ \t
 def open_design(path: str) -> tuple[Design, Source | None]:
     """The design, and its text where it came from a design file. What was not read is told on standard error."""
     content = None if Path(path).is_dir() else read_bytes(path)
-    if content and (plain := _design_file(content, path)):
+    if content and (plain := design_file(content, path)):
         _warn(plain[0], ())
         return plain
     imported = import_paths([path], already_read={} if content is None else {path: content})
@@ -38,7 +38,7 @@ def _warn(design: Design, skipped: Sequence["Skipped"]) -> None:
         print(re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", f"warning: {line}"), file=sys.stderr)
     if more := len(lines[MOST_WARNINGS:]):
         where = "`vnet-studio import`" if skipped else "`not_read` in the design"
-        print(f"warning: {more} more things were not read; {where} lists them", file=sys.stderr)
+        print(f"warning: and {more} more, which {where} lists", file=sys.stderr)
 
 
 def import_paths(
@@ -57,7 +57,7 @@ def import_paths(
     return replace(imported, skipped=(*imported.skipped, *passed))
 
 
-def _design_file(content: bytes, path: str) -> tuple[Design, Source] | None:
+def design_file(content: bytes, path: str) -> tuple[Design, Source] | None:
     """The quick way, which loads no reader. The readers explain whatever fails here."""
     with collector_paused():
         try:

@@ -8,8 +8,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from studio.cli.inputs import import_paths
-from studio.cli.output import text_width
+from studio.cli.output import Line, shortened, text_width
 from studio.cli.tags import service_tags
+from studio.design.wording import counted
 from studio.formats.subscriptions import CLOUDS, clean_subscriptions
 
 if TYPE_CHECKING:
@@ -17,10 +18,6 @@ if TYPE_CHECKING:
     from studio.formats.readers import Imported
     from studio.formats.readers.live import Reading
     from studio.planning.drift import NotCompared
-
-MOST_SHOWN = 10
-
-Line = list[tuple[str, str]]
 
 
 def add_live(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
@@ -71,17 +68,9 @@ def live_state(args: argparse.Namespace) -> "tuple[Imported, ServiceTags | None]
     else:
         imported = replace(import_paths(args.live), complete=args.complete)
     if imported.skipped:
-        count = len(imported.skipped)
-        print(
-            f"warning: {count} things in the live state were not read; `vnet-studio import` lists them", file=sys.stderr
-        )
+        things = counted(len(imported.skipped), "thing")
+        print(f"warning: {things} in the live state could not be read; `vnet-studio import` says why", file=sys.stderr)
     return imported, tags
-
-
-def shortened(lines: Sequence[Line]) -> Iterator[Line]:
-    yield from lines[:MOST_SHOWN]
-    if more := len(lines[MOST_SHOWN:]):
-        yield [(f"  and {more} more, which --format json lists", "dim")]
 
 
 def traffic_lines(title: str, change: "Diff | None") -> Iterator[Line]:

@@ -23,6 +23,7 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
         prog="vnet-studio",
         description="Design an Azure network, prove what it allows, review each change, and export Bicep.",
         epilog="Exit status: 0 fine; 1 the answer is no; 2 bad input; 3 could not be decided.",
+        allow_abbrev=False,
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
@@ -31,10 +32,14 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
         module = import_module(modules[name])
         text = (module.__doc__ or "").strip()
         command = commands.add_parser(
-            name, help=text.partition("\n")[0], description=text, formatter_class=argparse.RawDescriptionHelpFormatter
+            name,
+            help=text.partition("\n")[0],
+            description=text,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # A later option could make a pipeline's abbreviation ambiguous.
         )
         module.configure(command)
-        command.set_defaults(run=module.run)
+        command.set_defaults(run=module.run, parser=command)
     return parser
 
 
@@ -45,10 +50,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)  # Spares the last collection too.
     parser = build_parser(arguments[0] if arguments else None)
-    args = parser.parse_args(arguments)
+    args, unplaced = parser.parse_known_args(arguments)
     if "run" in args:
-        return _run(args)
-    if args.version is True:
+        # Words after an option, as in `trace DESIGN --format json web to sql`, take the command's own parser.
+        return _run(args.parser.parse_intermixed_args(arguments[1:]) if unplaced else args)
+    if unplaced:
+        parser.error(f"unrecognized arguments: {' '.join(unplaced)}")
+    if args.version:
         from importlib.metadata import version
 
         print(version("vnet-studio"))

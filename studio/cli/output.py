@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from rich.table import Table
     from rich.text import Text
 
+MOST_SHOWN = 10
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+Line = list[tuple[str, str]]  # Pieces of text, each with its style.
 
 
 def add_format(parser: argparse.ArgumentParser, *others: str) -> None:
@@ -50,6 +53,12 @@ def table(*headers: str) -> "Table":
 
 def text_width() -> int:
     return min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else 120
+
+
+def shortened(lines: Sequence[Line]) -> Iterator[Line]:
+    yield from lines[:MOST_SHOWN]
+    if more := len(lines[MOST_SHOWN:]):
+        yield [(f"  and {more} more, which --format json lists", "dim")]
 
 
 def print_lines(lines: Iterable[Iterable[tuple[str, str]]]) -> None:

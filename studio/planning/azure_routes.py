@@ -41,9 +41,9 @@ class RouteComparison:
 
     @property
     def outcome(self) -> Literal["different", "undecided", "same"]:
-        return (
-            "different" if self.only_in_azure or self.only_in_design else "undecided" if self.not_compared else "same"
-        )
+        if self.only_in_azure or self.only_in_design:
+            return "different"
+        return "undecided" if self.not_compared else "same"
 
     def as_json(self) -> dict[str, Any]:
         rows = {
@@ -72,11 +72,15 @@ def compare_routes(network: Network, subnet: str, answer: Any) -> RouteCompariso
     )
 
 
+def nic_key(word: str) -> str:
+    return word.removeprefix("nic:").removeprefix("nics/")
+
+
 def nic_id(design: Design, nic: str) -> ResourceId:
     """`nic` is a resource id, or the name of a NIC of a design that says where it is deployed."""
     if (given := parse_id(nic)) and given.kind == "networkinterfaces" and nic.lower().startswith("/subscriptions/"):
         return given
-    if (key := nic.removeprefix("nic:").removeprefix("nics/")) not in design.nics:
+    if (key := nic_key(nic)) not in design.nics:
         cause = f"{quoted(nic)} is neither a NIC of the design nor a NIC's resource id.{suggestion(key, design.nics)}"
         raise InputError.of(cause, place="nic")
     (subscription, group), _, name = identity_of(design, f"nics/{key}")
@@ -89,14 +93,14 @@ def subnet_of(design: Design, nic: Any) -> str:
     """The design's VNET/SUBNET for the body of a NIC in Azure."""
     configs = listed(member(nic, "properties", "ipConfigurations"))
     home = next(filter(None, (parse_id(link_in(member(each, "properties", "subnet"))) for each in configs)), None)
-    for name in design.subnets() if home else ():
-        assert home is not None
+    if home is None:
+        raise InputError.of("Azure does not say which subnet it is in", place="nic")
+    for name in design.subnets():
         scope, _, vnet = identity_of(design, f"vnets/{name.partition('/')[0]}")
         names = [part.lower() for part in (vnet, subnet_name(design, name))]
         if names == [part.lower() for part in home.names] and scope.may_be(Scope(home.subscription, home.group)):
             return name
-    where = "/".join(home.names) if home else "no subnet"
-    raise InputError.of(f"it is in {where}, which the design does not hold", place="nic")
+    raise InputError.of(f"it is in {'/'.join(home.names)}, which the design does not hold", place="nic")
 
 
 def _active_rows(answer: Any) -> Iterator[Row]:

@@ -62,9 +62,10 @@ class ClusterForecast:
     def likely_usd_per_day(self) -> list[float] | None:
         """Where its own traffic was not measured: the range at what another cluster's was."""
         rate = self.api_server.usd_per_gb
+        if not rate or self.api_server.gib_per_day is not None:
+            return None
         volumes = [daily_volume(self.cluster, gib) for gib in MEASURED_GIB_PER_NODE_HOUR]
-        is_unmeasured = self.api_server.gib_per_day is None
-        return [round(rate * volume, 2) for volume in volumes if volume] or None if rate and is_unmeasured else None
+        return [round(rate * volume, 2) for volume in volumes if volume] or None
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -209,7 +210,7 @@ def _through_a_firewall(network: Network, cluster: Instance, cost: Cost) -> Cost
         key: each.subnet.partition("/")[0] for key, each in design.firewalls.items() if each.kind == "AzureFirewall"
     }
     key = next((key for near in (home, *design.vnets[home].peerings) for key in vnets if vnets[key] == near), None)
-    charges = [Charge("firewall", f"firewalls/{key}", prices.firewall_per_gb)]
+    charges = [Charge("firewall", f"firewalls/{key or 'new'}", prices.firewall_per_gb)]
     if key is None:
         note = f"A new Azure Firewall also costs ${prices.firewall_per_hour * 24:,.0f} a day, which is not counted."
         return Cost(tuple(charges), cost.gib_per_day, note)

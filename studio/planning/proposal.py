@@ -6,6 +6,8 @@ from typing import Any
 
 from studio.design import Design
 
+Edits = dict[str, Any]  # As `studio.design.edited` takes them.
+
 
 @dataclass(frozen=True)
 class Proposal:

@@ -72,8 +72,8 @@ def next_free_range(
     design: Design, length: int, *, vnet: str | None = None, within: Iterable[str] = (), avoid: Iterable[str] = ()
 ) -> str:
     """The lowest free prefix of this length: for a new subnet of `vnet`, or else for a new VNet."""
-    if not 2 <= length <= 64 or (vnet and length > 29 and length != 64):
-        sizes = "A subnet is /2 to /29, or /64 for IPv6" if vnet else "It should be from /2 to /64"
+    if not 2 <= length <= 29 and length not in ((64,) if vnet else range(33, 65)):
+        sizes = "A subnet is /2 to /29, or /64 for IPv6" if vnet else "A VNet is /2 to /29, or /33 to /64 for IPv6"
         raise InputError.of(f"/{length} is not a size that Azure takes. {sizes}")
     within = tuple(within)
     free = free_ranges(design, vnet=vnet, within=within, avoid=avoid)

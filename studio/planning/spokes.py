@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any
 
+from studio.checks.special_subnets import roles
 from studio.design import Design, InputError, edited, subnet_path
 from studio.design.addresses import Span, parse_address, parse_span
 from studio.design.errors import quoted
@@ -44,7 +45,16 @@ def add_spoke(
         }
     notes = join_hub(design, edits, name, hub)
     notes.append("Its NSGs admit nothing yet. State what must connect as intents, and `fix` writes the rules.")
-    return Proposal(edited(design, edits), edits, tuple(notes))
+    changed = edited(design, edits)
+    _refuse_special_subnets(changed, name)
+    return Proposal(changed, edits, tuple(notes))
+
+
+def _refuse_special_subnets(design: Design, vnet: str) -> None:
+    """Azure would refuse the NSG or the route table that a spoke's subnets get."""
+    for subnet, role in roles(design).items():
+        if subnet.partition("/")[0] == vnet:
+            raise InputError.of(f"{role.service} needs settings of its own. Add {subnet} after the spoke")
 
 
 def hub_of(design: Design, name: str | None) -> str:
@@ -124,9 +134,11 @@ def _routes_back(design: Design, prefixes: Mapping[str, str], hub: str, next_hop
     edits: dict[str, Any] = {}
     tables: list[str] = []
     for key, subnet in design.vnets[hub].subnets.items():
-        if key.lower() == "gatewaysubnet" and subnet.route_table:
+        if (subnet.name or key).lower() != "gatewaysubnet":
+            continue
+        if subnet.route_table:
             tables.append(subnet.route_table)
-        elif key.lower() == "gatewaysubnet":
+        else:
             table = unused_name(f"rt-{hub}-gateway", design.route_tables)
             edits[f"route_tables/{table}"] = {"routes": [route_to(*each, next_hop) for each in prefixes.items()]}
             edits[f"{subnet_path(f'{hub}/{key}')}/route_table"] = table
@@ -149,6 +161,8 @@ def _lists_spokes(table: RouteTable, prefix: str, next_hop: str) -> bool:
 def _laid_out(space: Span, lengths: Mapping[str, int]) -> dict[str, str]:
     placed: dict[str, str] = {}
     for name, length in sorted(lengths.items(), key=lambda item: item[1]):
+        if not re.fullmatch(r"[^\W_]([\w.-]{0,78}\w)?", name, re.ASCII):
+            raise InputError.of(f"{quoted(name)} cannot name a subnet: use up to 80 letters, digits, '_', '.' and '-'")
         if not 2 <= length <= 29:
             raise InputError.of(f"the subnet {quoted(name)} cannot be /{length}. A subnet is /2 to /29")
         taken: Iterable[Span] = sorted(map(parse_span, placed.values()))

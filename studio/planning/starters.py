@@ -85,7 +85,9 @@ def add_cluster_spoke(
     if not next_hop or not firewall:
         raise InputError.of(f"the template {quoted(template)} needs a hub with a firewall, and {quoted(hub)} has none")
     name = name or old_name
-    moves = _moves(design, data, old_name, name, prefix or (length and next_free_range(design, length)) or None)
+    if not prefix and length is not None:
+        prefix = next_free_range(design, length)
+    moves = _moves(design, data, old_name, name, prefix)
     moves[parse_span(data["firewalls"]["firewall"]["ip"])] = parse_span(next_hop)
     del data["vnets"]["hub"]
     data = _changed(data, lambda text: _moved(_renamed(text, old_name, name), moves))

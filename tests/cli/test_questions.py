@@ -32,6 +32,7 @@ def run(tmp_path, capsys, monkeypatch):
         ("trace old.yaml --from 10.101.0.4 --to 10.102.0.4 --protocol tcp --port 22", 1, "No rule of firewall wall"),
         ("trace old.yaml web to ledger 5432-5433", 1, "shop/web to bank/ledger, TCP 5433"),
         ("trace unread.yaml web to ledger 5432", 3, "something that was not read"),
+        ("trace old.yaml --source-port 1024 web to ledger 5432", 0, "Allowed through wall."),
         ("trace old.yaml --from web", 2, "Give --from and --to"),
         ("trace missing.yaml web to ledger", 2, "missing.yaml"),
         ("routes old.yaml core/tools", 0, "and 17 more system routes to None"),
@@ -46,6 +47,12 @@ def test_text_and_exit_status(run, line, status, shown):
     found, text = run(line)
     assert found == status
     assert shown in text
+
+
+def test_an_option_cannot_be_abbreviated(run, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        run("diff old.yaml new.yaml --form text")
+    assert "unrecognized arguments: --form" in capsys.readouterr().err
 
 
 def test_json_has_the_fields_that_pipelines_read(run):

@@ -225,7 +225,7 @@ LEFT = {
         "cannot name a host",
     ),
     "a protocol that the firewall has no rule for": (
-        intent("subnet:app/web", "20.1.1.1", "Any", protocol="Esp"),
+        intent("subnet:app/web", "subnet:data/sql", "Any", protocol="Esp"),
         "Azure would refuse",
     ),
     "no such machine": (intent("subnet:app/web", "10.1.9.9"), "No rule or route"),

@@ -31,6 +31,7 @@ def test_the_next_free_range(template, edits, length, options, prefix):
     [
         (16, {"vnet": "hub"}, "The largest free range is 10.0.128.0/17"),
         (30, {"vnet": "hub"}, "not a size that Azure takes"),
+        (31, {}, "not a size that Azure takes"),
         (24, {"vnet": "hob"}, "Did you mean 'hub'?"),
         (24, {"vnet": "hub", "within": ["10.9.0.0/16"]}, "not in the address space"),
         (24, {"avoid": ["banana"]}, "is not an IP address"),

@@ -39,6 +39,12 @@ def test_a_spoke_that_lists_its_neighbours_learns_the_new_one():
     ]
 
 
+def test_a_gateways_subnet_under_another_key_gets_the_route_back():
+    renamed = {"name": "GatewaySubnet", "prefixes": "10.0.1.0/27", "route_table": "rt-gateway"}
+    design = variant("hub-and-spoke", {"vnets/hub/subnets/GatewaySubnet": None, "vnets/hub/subnets/edge": renamed})
+    assert "route_tables/rt-gateway/routes/to-new" in add_spoke(design, "new").edits
+
+
 def test_a_hub_that_is_owned_elsewhere_is_mentioned():
     notes = add_spoke(variant("hub-and-spoke", {"vnets/hub/existing": True}), "new").notes
     assert any(note.startswith("vnets/hub is owned elsewhere") for note in notes)
@@ -51,6 +57,8 @@ def test_a_hub_that_is_owned_elsewhere_is_mentioned():
         ("a b", {}, "cannot name a VNet"),
         ("new", {"prefix": "192.168.1.0/24"}, "overlaps 192.168.0.0/16 of sites/office"),
         ("new", {"length": 24, "subnets": {"a": 24, "b": 28}}, "does not fit"),
+        ("new", {"subnets": {"a b": 24}}, "cannot name a subnet"),
+        ("new", {"subnets": {"GatewaySubnet": 27}}, "Add new/GatewaySubnet after the spoke"),
         ("new", {"hub": "hob"}, "Did you mean 'hub'"),
     ],
 )

@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Status:
     set_up_django(args)
     from studio.projects.operators import set_up_account
 

@@ -9,6 +9,7 @@ from studio.cli.editing import add_output, finish, locating, pair, prefix_length
 from studio.cli.inputs import open_design
 from studio.cli.output import add_format
 from studio.cli.status import Status
+from studio.design.errors import InputError, quoted
 from studio.planning.spokes import add_spoke
 from studio.planning.starters import TEMPLATES, add_cluster_spoke
 
@@ -28,6 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Status:
+    names = [name.lower() for name, _ in args.subnet]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise InputError.of(f"names {quoted(repeated)} more than once", place="--subnet")
     design, source = open_design(args.design)
     place = {"hub": args.hub, "prefix": args.prefix, "length": args.size}
     with locating(source):

@@ -22,13 +22,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_format(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Status:
     set_up_django(args)
     from studio.projects import audit
     from studio.projects.models import AuditChain, AuditEvent, Project
 
-    chains = AuditChain.objects.filter(**{"key": args.chain} if args.chain else {}).order_by("key")
-    if args.chain and not chains:
+    chains = AuditChain.objects.order_by("key")
+    if args.chain and not (chains := chains.filter(key=args.chain)):
         raise InputError.of(f"there is no project {quoted(args.chain)}")
     events = AuditEvent.objects.filter(chain__in=chains)
     if args.csv:
@@ -44,10 +44,10 @@ def run(args: argparse.Namespace) -> int:
         print_json({"sound": is_sound, "chains": [asdict(result) for result in results], "missing": missing})
     else:
         for result in results:
-            state = (
-                f"BROKEN: {result.fault}" if result.fault else f"sound, {result.events:,} events, {result.last_hash}"
-            )
-            print(f"{result.chain}: {state}")
+            if result.fault:
+                print(f"{result.chain}: BROKEN: {result.fault}")
+            else:
+                print(f"{result.chain}: sound, {result.events:,} events, {result.last_hash}")
         for kept in missing:
             print(f"BROKEN: no event has the hash {kept}")
     return Status.FINE if is_sound else Status.NO

@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Status:
     if args.file == "-" and sys.stdout.isatty():
         raise InputError.of("A backup is not text. Name a file, or redirect the output.")
     if args.file != "-" and Path(args.file).exists():

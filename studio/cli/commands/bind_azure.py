@@ -37,8 +37,12 @@ def run(args: argparse.Namespace) -> Status:
             raise InputError.of(str(error)) from None
         print(f"{args.project} can no longer read Azure.")
         return Status.FINE
-    secret = "" if not args.tenant_id else getpass("Client secret: ") if sys.stdin.isatty() else sys.stdin.readline()
+    secret = _read_secret() if args.tenant_id else ""
     binding = Binding(args.subscription, args.tenant_id, args.client_id, secret, args.cloud)
     link = set_up_link(slug=args.project, binding=binding)
     print(f"{args.project} can now read {', '.join(link.subscriptions)}.")
     return Status.FINE
+
+
+def _read_secret() -> str:
+    return getpass("Client secret: ") if sys.stdin.isatty() else sys.stdin.readline()

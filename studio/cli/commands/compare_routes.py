@@ -9,15 +9,15 @@ import argparse
 from collections.abc import Iterator
 
 from studio.cli.inputs import open_design
-from studio.cli.live import Line, add_cloud, shortened
-from studio.cli.output import add_format, print_json, print_lines
+from studio.cli.live import add_cloud
+from studio.cli.output import Line, add_format, print_json, print_lines, shortened
 from studio.cli.status import Status
 from studio.design import InputError
 from studio.design.documents import parse_document
 from studio.design.files import decode_text, read_bytes
 from studio.design.wording import counted
 from studio.engine import Network
-from studio.planning.azure_routes import RouteComparison, compare_routes, nic_id, subnet_of
+from studio.planning.azure_routes import RouteComparison, compare_routes, nic_id, nic_key, subnet_of
 
 _STATUSES = {"same": Status.FINE, "different": Status.NO, "undecided": Status.UNDECIDED}
 
@@ -35,7 +35,8 @@ def run(args: argparse.Namespace) -> Status:
     design, _ = open_design(args.design)
     network = Network(design)
     if args.answer:
-        subnet = design.nics[args.nic].subnet if args.nic in design.nics else network.place(args.nic).name
+        known = design.nics.get(nic_key(args.nic))
+        subnet = known.subnet if known else network.place(args.nic).name
         answer = parse_document(decode_text(read_bytes(args.answer), args.answer), args.answer)
     else:
         from worker.azure.access import own_access

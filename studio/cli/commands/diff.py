@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_format(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Status:
     with collector_paused():
         tags = service_tags(args)
         answer = diff(*(Network(open_design(path)[0], tags) for path in (args.old, args.new)))

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from studio.cli.editing import locating, save_design
 from studio.cli.inputs import open_design
-from studio.cli.live import Line, add_live, live_state, not_compared_lines, traffic_lines
-from studio.cli.output import add_format, print_json, print_lines
+from studio.cli.live import add_live, live_state, not_compared_lines, traffic_lines
+from studio.cli.output import Line, add_format, print_json, print_lines
 from studio.cli.status import Status
 from studio.cli.tags import add_service_tags
 from studio.planning.drift import Drift, find_drift
@@ -40,9 +40,11 @@ def run(args: argparse.Namespace) -> Status:
     live, tags = live_state(args)
     with locating(source):
         drift = find_drift(design, live.design, tags, complete=live.complete, skipped=live.skipped)
-        document, lines = (drift.as_json(), []) if args.format == "json" else (None, list(_lines(drift)))
+        # The engine runs here, so that nothing is written if it gives up.
+        document = drift.as_json() if args.format == "json" else None
+        lines = [] if document else list(_lines(drift))
     if args.output:
-        save_design(args, source, drift.adopted)
+        save_design(drift.adopted, args.output, original=args.design, source=source)
         lines += [[], [("Wrote ", ""), (args.output, "bold"), (".", "")]]
     if document is None:
         print_lines(lines)

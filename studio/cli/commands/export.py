@@ -2,21 +2,23 @@
 
 The entry point is DIR/main.bicep, and DIR/DEPLOY.md says what to run. The exit status is 1 when the export is refused:
 Azure would refuse the design, a part of it is not known, or with --live, deploying it would erase something.
+It is 3 when the files were written, but the live state lacks something that the design manages.
 """
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from studio.cli.editing import locating
 from studio.cli.inputs import open_design
-from studio.cli.live import Line, add_live, live_state, not_compared_lines, traffic_lines
-from studio.cli.output import add_format, print_json, print_lines
+from studio.cli.live import add_live, live_state, not_compared_lines, traffic_lines
+from studio.cli.output import Line, add_format, print_json, print_lines
 from studio.cli.status import Status
 from studio.cli.tags import add_service_tags
 from studio.design import InputError
-from studio.formats.bicep import ExportRefusedError, export_bicep, write_folder
+from studio.formats.bicep import Export, ExportRefusedError, export_bicep, write_folder
 
 if TYPE_CHECKING:
     from studio.planning.drift import Overwrite
@@ -64,17 +66,16 @@ def run(args: argparse.Namespace) -> Status:
     if args.format == "json":
         print_json(document | {"files": [str(path) for path in paths]})
     else:
-        print_lines(
-            [
-                [(f"Wrote {len(paths)} files. The entry point is ", ""), (str(paths[0]), "bold"), (".", "")],
-                *([("note ", "yellow"), (f"{note}.", "")] for note in export.notes),
-                *(
-                    [("by hand ", "yellow"), (f"{step.resource}: {step.why}.\n  {step.command}", "")]
-                    for step in export.steps
-                ),
-            ]
-        )
+        print_lines(_lines(export, paths))
     return Status.UNDECIDED if overwrite and overwrite.not_compared else Status.FINE
+
+
+def _lines(export: Export, paths: Sequence[Path]) -> Iterator[Line]:
+    yield [(f"Wrote {len(paths)} files. The entry point is ", ""), (str(paths[0]), "bold"), (".", "")]
+    for note in export.notes:
+        yield [("note ", "yellow"), (f"{note}.", "")]
+    for step in export.steps:
+        yield [("by hand ", "yellow"), (f"{step.resource}: {step.why}.\n  {step.command}", "")]
 
 
 def refuse(args: argparse.Namespace, error: ExportRefusedError, empty: dict[str, Any]) -> Status:

@@ -37,7 +37,8 @@ def run(args: argparse.Namespace) -> Status:
     design, source = open_design(args.design)
     with locating(source):
         fixed = fix_design(design, service_tags(args), lock_down=args.lock_down, only=args.only)
-    save_design(args, source, fixed.design)
+    if args.output:
+        save_design(fixed.design, args.output, original=args.design, source=source)
     if args.format == "json":
         print_json(fixed.as_json())
     else:

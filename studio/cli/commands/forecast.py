@@ -35,12 +35,8 @@ def run(args: argparse.Namespace) -> Status:
     out = console()
     for name, each in result.workloads.items():
         nodes = each.cluster["max_nodes"]
-        out.print(
-            styled(
-                (name, "bold"),
-                f": {each.cluster.profile.title}, " + (f"up to {nodes:,} nodes" if nodes else "no max_nodes"),
-            )
-        )
+        size = f"up to {nodes:,} nodes" if nodes else "no max_nodes"
+        out.print(styled((name, "bold"), f": {each.cluster.profile.title}, {size}"))
         _show_ceilings(out, each)
         _show_costs(out, each)
         _show_options(out, each)
@@ -49,11 +45,8 @@ def run(args: argparse.Namespace) -> Status:
         out.print("The design has no cluster among its workloads, so there is nothing to forecast.")
         return Status.FINE
     unpriced = f" Not counted: {', '.join(result.unpriced)}." if result.unpriced else ""
-    out.print(
-        styled(
-            ("In all ", "bold"), f"{_dollars(result.usd_per_day)}, at the prices of {result.prices_as_of}.{unpriced}"
-        )
-    )
+    total = f"{_dollars(result.usd_per_day)}, at the prices of {result.prices_as_of}.{unpriced}"
+    out.print(styled(("In all ", "bold"), total))
     return Status.FINE
 
 

@@ -7,20 +7,18 @@ not read. What cannot be known is marked `unknown`, and so are the verdicts that
 
 import argparse
 from collections import defaultdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from studio.cli.inputs import import_paths
+from studio.cli.editing import is_among, save_design, write_design
+from studio.cli.inputs import design_file, import_paths
 from studio.cli.live import add_cloud, add_subscriptions, read_subscriptions
-from studio.cli.output import add_format, console, print_json, styled, table
+from studio.cli.output import MOST_SHOWN, add_format, console, print_json, styled, table
 from studio.cli.status import Status
-from studio.design import InputError, dump_json, dump_yaml
-from studio.design.files import write_file
+from studio.design import Design, InputError
+from studio.design.files import read_bytes
 
 if TYPE_CHECKING:
     from studio.formats.readers import Imported
-
-MOST_SHOWN = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,14 +47,22 @@ def run(args: argparse.Namespace) -> Status:
         imported = read_subscriptions(args, with_tags=False).imported(args.manage)
     else:
         imported = import_paths(args.files, parameters=args.parameters, manage=args.manage)
-    if "design" not in imported.read and Path(args.output).resolve() in {Path(file).resolve() for file in args.files}:
-        raise InputError.of("is one of the inputs, and would be overwritten", file=args.output)
-    write_file(args.output, (dump_json if args.output.lower().endswith(".json") else dump_yaml)(imported.design))
+    if is_among(args.output, [*args.files, *args.parameters]):
+        _update_input(imported.design, args.output)
+    else:
+        write_design(imported.design, args.output)
     if args.format == "json":
         print_json(imported.as_json())
     else:
         _report(imported, args.output)
     return Status.FINE
+
+
+def _update_input(design: Design, file: str) -> None:
+    """A design file among the inputs takes the rest in, and keeps its comments."""
+    if not (found := design_file(read_bytes(file), file)):
+        raise InputError.of("is one of the inputs, and would be overwritten", file=file)
+    save_design(design, file, original=file, source=found[1])
 
 
 def _report(imported: "Imported", output: str) -> None:

@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Status:
     set_up_django(args, migrate=True)
     print("The database is up to date.")
     return Status.FINE

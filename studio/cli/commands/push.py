@@ -12,7 +12,7 @@ from typing import Any
 
 from studio.cli.editing import locating
 from studio.cli.inputs import open_design
-from studio.cli.output import add_format, print_json, print_lines
+from studio.cli.output import Line, add_format, print_json, print_lines
 from studio.cli.remote import Studio, add_studio, add_timeout, positive
 from studio.cli.status import Status
 from studio.design import Design, InputError, compare_designs, design_from_data, revision_hash, to_data
@@ -128,7 +128,7 @@ def _review(studio: Studio, change: Json | None, seconds: int) -> Json:
     return studio.result(studio.post("runs/", kind="review", **sides), seconds)
 
 
-def _lines(answer: Json, review: Json | None) -> Iterator[list[tuple[str, str]]]:
+def _lines(answer: Json, review: Json | None) -> Iterator[Line]:
     if answer["change"]:
         state = answer["state"].replace("_", " ")
         yield [(f"Change {answer['change']}", "bold"), (f", {state}, at {answer['revision'][:12]}", "")]
@@ -149,7 +149,7 @@ def _lines(answer: Json, review: Json | None) -> Iterator[list[tuple[str, str]]]
     yield [(f"{review['outcome'].capitalize()}: {tally}.", f"bold {_COLOURS.get(review['outcome'], 'yellow')}")]
 
 
-def _section(title: str, rows: list[tuple[str, str, str]]) -> Iterator[list[tuple[str, str]]]:
+def _section(title: str, rows: list[tuple[str, str, str]]) -> Iterator[Line]:
     if rows:
         yield from ([], [(title, "bold")])
     for label, style, text in rows[:MOST_SHOWN]:

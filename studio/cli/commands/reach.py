@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_format(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Status:
     with collector_paused():
         network = Network(open_design(args.design)[0], service_tags(args))
         ends = (names_in(network.design, end) if end else None for end in (args.source, args.destination))

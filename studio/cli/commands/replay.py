@@ -9,8 +9,7 @@ from typing import Any
 
 from studio.cli.editing import locating
 from studio.cli.inputs import open_design
-from studio.cli.live import Line, shortened
-from studio.cli.output import add_format, print_json, print_lines
+from studio.cli.output import Line, add_format, print_json, print_lines, shortened
 from studio.cli.status import Status
 from studio.cli.tags import add_service_tags, service_tags
 from studio.design.wording import counted

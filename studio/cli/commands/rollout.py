@@ -11,8 +11,7 @@ from pathlib import Path
 from studio.cli.commands.export import refuse
 from studio.cli.editing import locating
 from studio.cli.inputs import open_design
-from studio.cli.live import Line, shortened
-from studio.cli.output import add_format, print_json, print_lines
+from studio.cli.output import Line, add_format, print_json, print_lines, shortened
 from studio.cli.status import Status
 from studio.cli.tags import add_service_tags, service_tags
 from studio.formats.bicep import ExportRefusedError, write_folder
@@ -20,6 +19,7 @@ from studio.planning.rollout import Rollout, plan_rollout
 from studio.planning.rollout.files import OVERVIEW, STALE, verdict
 
 _STATUSES = {"safe": Status.FINE, "at-risk": Status.NO, "undecided": Status.UNDECIDED}
+_COLOURS = {"safe": "green", "at-risk": "red", "undecided": "yellow"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -54,8 +54,7 @@ def _lines(rollout: Rollout, overview: Path) -> Iterator[Line]:
         yield [("The two designs are the same, so there is nothing to deploy.", "")]
         return
     for stage in rollout.stages:
-        colour = "red" if stage.risk.is_certain else "green" if stage.is_proved and not stage.risk else "yellow"
-        yield [(f"Stage {stage.number}  ", "bold"), (f"{stage.title}: ", ""), (verdict(stage), colour)]
+        yield [(f"Stage {stage.number}  ", "bold"), (f"{stage.title}: ", ""), (verdict(stage), _COLOURS[stage.outcome])]
         for title, lines in stage.risk.described().items():
             yield [(f"  {title}:", "")]
             yield from shortened([[(f"    {line}", "")] for line in lines])

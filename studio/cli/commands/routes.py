@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_format(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Status:
     rows = effective_routes(Network(open_design(args.design)[0], service_tags(args)), args.subnet)
     if args.format == "json":
         print_json([row.as_json() for row in rows])

@@ -11,6 +11,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=("text", "json"), default="json", help="either way, it is JSON")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Status:
     print(json.dumps(design_schema(), indent=2))
     return Status.FINE

@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Status:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         listener = stack.enter_context(_listen(args.host, args.port))
@@ -71,7 +71,9 @@ def _take_address(host: str, port: int) -> None:
     from django.conf import settings
 
     if not os.environ.get("VNET_STUDIO_PUBLIC_URL", "").strip():
-        name = "localhost" if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+        name = f"[{host}]" if ":" in host else host
+        if host in ("", "0.0.0.0", "::"):
+            name = "localhost"
         settings.PUBLIC_URL = f"http://{name}:{port}"
         settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, name]
 

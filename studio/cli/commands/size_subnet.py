@@ -30,6 +30,6 @@ def run(args: argparse.Namespace) -> Status:
         return Status.FINE
     rows = table("", "Size", "Addresses", "Why")
     for size in sizes:
-        rows.add_row(size.what, styled((f"/{size.length}", "bold")), f"{size.addresses:,}", size.why)
+        rows.add_row(size.what, styled((f"/{size.length}", "bold")), f"{size.addresses:,}", styled(size.why))
     console().print(rows)
     return Status.FINE

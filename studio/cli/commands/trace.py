@@ -33,16 +33,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_format(parser)
 
 
-def run(args: argparse.Namespace) -> int:
-    ways = [bool(args.flows), bool(args.words), bool(args.source or args.destination or args.protocol or args.port)]
-    if sum(ways) != 1 or (ways[2] and not (args.source and args.destination)):
+def run(args: argparse.Namespace) -> Status:
+    by_options = bool(args.source or args.destination or args.protocol or args.port)
+    ways = bool(args.flows) + bool(args.words) + by_options
+    if ways != 1 or (by_options and not (args.source and args.destination)):
         raise InputError.of("Give --from and --to, or a flow in words, or --flows FILE.csv")
     network = Network(open_design(args.design)[0], service_tags(args))
-    traces = (
-        _trace_file(network, args.flows, args.source_port)
-        if args.flows
-        else [trace(network, _question(network.design, args))]
-    )
+    if args.flows:
+        traces = _trace_file(network, args.flows, args.source_port)
+    else:
+        traces = [trace(network, _question(network.design, args))]
     if args.format == "json":
         print_json([each.as_json() for each in traces] if args.flows else traces[0].as_json())
     else:

@@ -43,7 +43,9 @@ def shown(value: Any) -> str:
         value = [f"{key}={item}" for key, item in value.items()]
     if isinstance(value, list):
         return ", ".join(map(str, value)) or "nothing"
-    return "nothing" if value in (None, "") else str(value).lower() if isinstance(value, bool) else str(value)
+    if value in (None, ""):
+        return "nothing"
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def is_unseen(resource: Any) -> bool:

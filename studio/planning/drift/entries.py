@@ -294,7 +294,9 @@ def balancer_parts(findings: Findings, key: str) -> dict[str, Any]:
             is_taken |= findings.found(f"load_balancers/{key}/{field}/{name}", "added", live=other)
         update[field] = tuple(adopted.values()) if field.endswith("rules") else FrozenDict(adopted)
         completed |= {} if field.endswith("rules") else {field: FrozenDict(kept)}
-    return update if is_taken else completed if findings.completes else {}
+    if is_taken:
+        return update
+    return completed if findings.completes else {}
 
 
 def _backends(findings: Findings, design: Design, part: Any) -> Any:

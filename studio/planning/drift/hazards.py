@@ -26,6 +26,9 @@ ACCEPT_ALL = "all"
 
 _ASSOCIATIONS = ("nsg", "route_table", "nat_gateway", "asgs", "public_ip", "public_ips", "policy", "members", "target")
 
+# By subject, the fields in which Azure differs from the previous design. None where that design lacks it altogether.
+Drifted = dict[str, set[str] | None]
+
 
 @dataclass(frozen=True)
 class Hazard:
@@ -61,29 +64,13 @@ class Overwrite:
         self.design, self.previous, self._tags = design, previous, tags
         self._ownership = Ownership(design)
         self._comparison = Comparison(design, live, complete=complete, skipped=skipped)
-        drifted: dict[str, set[str] | None] | None = None
-        if previous is not None:
-            earlier = Comparison(previous, live)
-            drifted = dict.fromkeys(earlier.unlisted())
-            for d in earlier.differences:
-                known = drifted.get(d.subject) or set()
-                drifted[d.subject] = None if d.change == "added" else known | {change.field for change in d.fields}
         self.hazards: list[Hazard] = []
         self._lost: list[Difference] = []
         self._staying: list[Difference] = []
+        drifted = None if previous is None else _drifted(previous, live)
         for difference in self._comparison.differences:
-            if difference.change == "removed":
-                continue
-            is_meant = drifted is not None and not _is_drift(difference, drifted)
-            if not self._is_written(difference):
-                self._staying += [] if is_meant and not difference.owner else [difference]
-                # The steps for the change delete our own entries in time.
-                self.hazards += [] if is_meant and not difference.owner else self._conflicts(difference)
-            elif not is_meant or (difference.owner and difference.change == "added"):
-                only = drifted.get(difference.subject) if drifted else None
-                if hazards := list(_losses(difference, only)):
-                    self.hazards += hazards
-                    self._lost.append(difference)
+            if difference.change != "removed":
+                self._weigh(difference, drifted)
 
     @property
     def not_compared(self) -> list[NotCompared]:
@@ -123,6 +110,19 @@ class Overwrite:
             **flows_json(self.traffic),
             "not_compared": [gap.as_json() for gap in self.not_compared],
         }
+
+    def _weigh(self, difference: Difference, drifted: Drifted | None) -> None:
+        is_meant = drifted is not None and not _is_drift(difference, drifted)
+        if not self._is_written(difference):
+            # The steps for the change delete our own entries in time.
+            if not is_meant or difference.owner:
+                self._staying.append(difference)
+                self.hazards += self._conflicts(difference)
+        elif not is_meant or (difference.owner and difference.change == "added"):
+            only = drifted.get(difference.subject) if drifted else None
+            if hazards := list(_losses(difference, only)):
+                self.hazards += hazards
+                self._lost.append(difference)
 
     def _strays(self) -> list[ManualStep]:
         strays = [d for d in self._staying if d.change == "added" and not d.owner and d.resource.count("/") > 1]
@@ -174,7 +174,16 @@ class Overwrite:
             yield Hazard(difference.resource, "conflict", text, difference.owner)
 
 
-def _is_drift(difference: Difference, drifted: dict[str, set[str] | None]) -> bool:
+def _drifted(previous: Design, live: Design) -> Drifted:
+    earlier = Comparison(previous, live)
+    found: Drifted = dict.fromkeys(earlier.unlisted())
+    for difference in earlier.differences:
+        fields = (found.get(difference.subject) or set()) | {change.field for change in difference.fields}
+        found[difference.subject] = None if difference.change == "added" else fields
+    return found
+
+
+def _is_drift(difference: Difference, drifted: Drifted) -> bool:
     """Whether Azure differs from the previous design here too. It does in all the parts of what that lacks."""
     return difference.subject in drifted or drifted.get("/".join(difference.subject.split("/")[:2]), ()) is None
 

@@ -36,7 +36,7 @@ def flow_lines(change: "Diff") -> list[str]:
 
 def flows_json(change: "Diff | None") -> dict[str, Any]:
     found = change.as_json() if change is not None else {}
-    return {kind: found.get(kind, []) for kind in (*FLOW_KINDS, "summary")}
+    return {kind: found.get(kind, []) for kind in (*FLOW_KINDS, "summary")} | {"omitted": found.get("omitted", 0)}
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,9 @@ class Drift:
 
     @property
     def outcome(self) -> Literal["drifted", "undecided", "unchanged"]:
-        return "drifted" if self.drifted else "undecided" if self.not_compared else "unchanged"
+        if self.drifted:
+            return "drifted"
+        return "undecided" if self.not_compared else "unchanged"
 
     @cached_property
     def adopted(self) -> Design:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from studio.design import Design, resource_at
 from studio.design.addresses import parse_address
@@ -12,11 +11,10 @@ from studio.planning.fixes.firewall_rules import firewall_rule
 from studio.planning.fixes.needs import Need, StuckError, refuse_foreign
 from studio.planning.fixes.nsg_rules import allow_rules, denies_all
 from studio.planning.fixes.routes import routes_for
+from studio.planning.proposal import Edits
 from studio.workloads.flows import RequiredFlow
 from studio.workloads.obstacles import Obstacle
 from studio.workloads.rulings import ends_at, written_at
-
-Edits = dict[str, Any]
 
 
 def mends(network: Network, need: Need, obstacle: Obstacle) -> Iterator[Edits]:

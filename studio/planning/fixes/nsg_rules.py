@@ -14,14 +14,13 @@ from studio.design.fields import EVERY
 from studio.design.ownership import CONTROLLER_PRIORITIES, KUBERNETES, Ownership
 from studio.design.security import Rule, band_range
 from studio.engine.sets.spans import merged
-from studio.formats.bicep.nsg_rules import disjoint_ports
+from studio.formats.bicep.nsg_rules import LAST_PRIORITY, disjoint_ports
 from studio.planning.fixes.needs import StuckError, refuse_foreign
 from studio.planning.proposal import unused_name
 from studio.workloads.controller import MOST_RULES
 from studio.workloads.flows import RequiredFlow
 
 FIRST_PRIORITY = {"Inbound": 100, "Outbound": 200}
-LAST_PRIORITY = 4096
 GAP = 10
 LONGEST_DESCRIPTION = 140
 # The controller numbers up to a thousand allows from 500, and a deny for each IP family down from 4095.

@@ -1,7 +1,6 @@
 """Writes routes to a firewall, for requests and for their replies."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from studio.design import Design, resource_at, subnet_path
 from studio.design.addresses import parse_address
@@ -10,12 +9,10 @@ from studio.design.tags import BUILT_IN_TAGS, INTERNET
 from studio.engine import Network, Step
 from studio.planning.fixes.needs import StuckError, refuse_foreign
 from studio.planning.fixes.nsg_rules import members_of, slug
-from studio.planning.proposal import placed_like, unused_name
+from studio.planning.proposal import Edits, placed_like, unused_name
 from studio.planning.spokes import DEFAULT_ROUTE, hub_next_hop, route_to
 from studio.workloads.flows import RequiredFlow
 from studio.workloads.obstacles import Obstacle
-
-Edits = dict[str, Any]
 
 
 def routes_for(network: Network, flow: RequiredFlow, obstacle: Obstacle) -> Iterator[Edits]:

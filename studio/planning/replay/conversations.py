@@ -72,11 +72,12 @@ class Conversation:
         return self.allowed if self.kind == "newly_denied" else self.allowed + self.denied
 
     def as_json(self) -> dict[str, Any]:
+        destination = self.destination
+        if isinstance(destination, str):
+            destination = f"fqdn:{destination}"
         return {
             "from": self.source and str(self.source),
-            "to": f"fqdn:{self.destination}"
-            if isinstance(self.destination, str)
-            else self.destination and str(self.destination),
+            "to": destination and str(destination),
             "protocol": self.protocol,
             "port": self.port,
             "source_port": self.source_port,

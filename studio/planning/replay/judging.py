@@ -100,8 +100,7 @@ class _Judge:
         if fate.seen_in and record.seen_at != "firewall":
             self.logged.add(fate.seen_in)
         elif fate.seen_in:
-            kind = "application" if record.host else "dnat" if self._is_outside(record) else "network"
-            self.logged.add(f"{fate.seen_in}/{kind}_rules")
+            self.logged.add(f"{fate.seen_in}/{self._firewall_list(record)}")
         return Judgement(self._fates.setdefault(fate, fate), failed_before, self._is_outside(record))
 
     def count(self, known: dict[tuple[object, ...], Judgement]) -> None:
@@ -127,6 +126,11 @@ class _Judge:
         vnets = self._vnets[network].get(record.origin, ())
         packet = (record.source, record.destination, record.protocol, record.source_port, record.port)
         return fate_of(network, Sighting(*packet, record.seen_at, record.host, tuple(vnets)))
+
+    def _firewall_list(self, record: Record) -> str:
+        if record.host:
+            return "application_rules"
+        return "dnat_rules" if self._is_outside(record) else "network_rules"
 
     def _is_outside(self, record: Record) -> bool:
         return self._network.topology.realm_index.owner(record.source) is None

@@ -51,7 +51,9 @@ def direction(edit: Edit) -> int:
         return sign if old is None else -sign
     if any(getattr(old, field) != getattr(new, field) for field in ("priority", "direction", "access", "unknown")):
         return 0
-    return sign if _includes(new, old) else -sign if _includes(old, new) else 0
+    if _includes(new, old):
+        return sign
+    return -sign if _includes(old, new) else 0
 
 
 def _includes(wide: Any, narrow: Any) -> bool:
@@ -186,7 +188,7 @@ class InBetween:
         if edit.part == "subnets":
             found = {self._subnet(edit)}
         elif edit.part == "peerings":
-            found = self._beyond_the_hub(edit.key, edit.path.split("/")[3])
+            found = self._beyond_the_hub(edit.key, edit.name)
         elif (edit.section == "vnets" and None not in (edit.old, edit.new)) or (
             edit.section == "nics"
             and len({(nic.public_ip, *nic.secondary_public_ips.values()) for nic in edit.values}) > 1
@@ -213,7 +215,7 @@ class InBetween:
 
     @staticmethod
     def _subnet(edit: Edit) -> str:
-        return f"{edit.key}/{edit.path.split('/')[3]}"
+        return f"{edit.key}/{edit.name}"
 
     def _index(self, design: Design) -> None:
         routes = [route for table in design.route_tables.values() for route in table.routes]
@@ -247,6 +249,14 @@ class InBetween:
             self._users[f"vnets/{gateway.vnet}"].add(f"{gateway.vnet}/GatewaySubnet")
 
 
+@dataclass(slots=True)
+class _Row:
+    """The writes that are applied in a state, and those that are not, as bits. The others are still free."""
+
+    on: int
+    off: int
+
+
 def _covering(cliques: Iterator[int], first: list[int]) -> list[int] | None:
     """Rows of bits among which each clique has every value that the order in `first` permits."""
     later = [sum(1 << j for j, bits in enumerate(first) if bits >> i & 1) for i in range(len(first))]
@@ -264,14 +274,14 @@ def _covering(cliques: Iterator[int], first: list[int]) -> list[int] | None:
     # In their own order, the combinations would fill each row with one subnet's.
     shuffled = sorted(wanted)
     random.Random(0).shuffle(shuffled)
-    rows: list[list[int]] = []
+    rows: list[_Row] = []
     for on, off in shuffled:
-        if any(on & row[0] == on and off & row[1] == off for row in rows):
+        if any(on & row.on == on and off & row.off == off for row in rows):
             continue
-        if row := next((row for row in rows if not on & row[1] and not off & row[0]), None):
-            row[:] = row[0] | on, row[1] | off
+        if row := next((row for row in rows if not on & row.off and not off & row.on), None):
+            row.on, row.off = row.on | on, row.off | off
         elif len(rows) == MOST_STATES:
             return None
         else:
-            rows.append([on, off])
-    return [on for on, _ in rows]
+            rows.append(_Row(on, off))
+    return [row.on for row in rows]

@@ -46,6 +46,11 @@ class Edit:
         return "".join(self.path.split("/")[2:3])
 
     @property
+    def name(self) -> str:
+        """The part's own key, such as a subnet's. For a resource's own fields, the resource's."""
+        return self.path.rpartition("/")[2]
+
+    @property
     def values(self) -> list[Any]:
         return [value for value in (self.old, self.new) if value is not None]
 

@@ -103,7 +103,7 @@ def _runbook(
 ) -> Iterator[str]:
     old, new = rollout.stages[0].before, rollout.stages[-1].design
     yield _listed([f"{edit.path}: {detail(edit)}" for edit in stage.edits] or ["Only the design changes"])
-    if stage.risk or not stage.is_proved:
+    if stage.outcome != "safe":
         yield f"## Take care: {verdict(stage)}"
         yield "No order was found that is safe throughout. Deploy this stage in a maintenance window."
         yield from (f"{title}:\n\n{_listed(lines)}" for title, lines in stage.risk.described().items())
@@ -135,10 +135,9 @@ def _runbook(
     if flows := flow_lines(stage.traffic):
         yield f"Test that these flows have changed:\n\n{_listed(flows)}"
     intents = [intent.name for intent in new.intents if intent.expect == "allow" and intent in old.intents]
-    yield (
-        f"{'All other traffic' if flows else 'Traffic'} should be as it was: health checks pass, and the flow logs "
-        f"show no new denies.{f' Test these intents: {plain(_first(intents))}.' if intents else ''}"
-    )
+    traffic = "All other traffic" if flows else "Traffic"
+    tests = f" Test these intents: {plain(_first(intents))}." if intents else ""
+    yield f"{traffic} should be as it was: health checks pass, and the flow logs show no new denies.{tests}"
     if stage is rollout.stages[-1] and (added := [key for key in new.workloads if key not in old.workloads]):
         yield f"Only now create {plain(', '.join(added))}: its route table, NSG and firewall rules are in place."
     yield "## Roll back"

@@ -109,7 +109,7 @@ def _references(edit: Edit, design: Design, value: Any) -> set[str]:
         return set()
     found = links_of(value)
     if edit.part:
-        found |= {edit.resource, *([f"vnets/{edit.path.split('/')[3]}"] if edit.part == "peerings" else [])}
+        found |= {edit.resource, f"vnets/{edit.name}"} if edit.part == "peerings" else {edit.resource}
     elif None in (edit.old, edit.new):
         found |= links_of(
             resource_at(design, edit.path).model_copy(update={"peerings": {}} if edit.section == "vnets" else {})
@@ -169,7 +169,7 @@ def _order_vnets(change: Change) -> None:
     for edit in change.edits:
         if edit.part == "peerings" and None in (edit.old, edit.new):
             # Half a peering carries nothing, so the two come and go as one.
-            other = by_path.get(f"vnets/{edit.path.split('/')[3]}/peerings/{edit.key}")
+            other = by_path.get(f"vnets/{edit.name}/peerings/{edit.key}")
             if other and (other.old is None, other.new is None) == (edit.old is None, edit.new is None):
                 edit.needs.add(other)
         elif edit.part == "subnets" and getattr(edit.old, "prefixes", ()) != getattr(edit.new, "prefixes", ()):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from studio.design import Design, design_from_data, revision_hash, to_data
 from studio.engine import Diff, Network, ServiceTags, diff
@@ -13,6 +13,8 @@ from studio.planning.rollout.order import Detour, ordered_change
 from studio.planning.rollout.proof import Faults, Promise
 from studio.planning.rollout.search import Search, Step
 from studio.planning.rollout.titles import described, title_of
+
+Outcome = Literal["safe", "at-risk", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,12 @@ class Stage:
     def folder(self) -> str:
         return f"stage-{self.number}"
 
+    @property
+    def outcome(self) -> Outcome:
+        if self.risk.is_certain:
+            return "at-risk"
+        return "safe" if self.is_proved and not self.risk else "undecided"
+
     @cached_property
     def traffic(self) -> Diff:
         return diff(Network(self.before, self.tags), Network(self.design, self.tags))
@@ -45,7 +53,7 @@ class Stage:
             "bicep": f"{self.folder}/main.bicep",
             "runbook": f"{self.folder}/RUNBOOK.md",
             "revision": revision_hash(self.design),
-            "safe": self.is_proved and not self.risk,
+            "safe": self.outcome == "safe",
             "proved": self.is_proved,
             "at_risk": self.risk.as_json(),
             "changes": [{"resource": edit.path, "change": described(edit)} for edit in self.edits],
@@ -57,11 +65,12 @@ class Rollout:
     stages: list[Stage]
 
     @property
-    def outcome(self) -> str:
-        """`safe`, `at-risk` or `undecided`."""
-        if any(stage.risk.is_certain for stage in self.stages):
+    def outcome(self) -> Outcome:
+        """That of its worst stage."""
+        outcomes = {stage.outcome for stage in self.stages}
+        if "at-risk" in outcomes:
             return "at-risk"
-        return "safe" if all(stage.is_proved and not stage.risk for stage in self.stages) else "undecided"
+        return "undecided" if "undecided" in outcomes else "safe"
 
     def as_json(self) -> dict[str, Any]:
         """Paths are those of `files`."""

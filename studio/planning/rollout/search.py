@@ -36,13 +36,9 @@ def kind_of(edit: Edit) -> Kind:
             return Kind.DELETE
         if edit.section != "nsgs":
             return Kind.RULES
-        return (
-            Kind.ALLOW
-            if edit.is_temporary or direction(edit) > 0
-            else Kind.RESTRICT
-            if direction(edit)
-            else Kind.UPDATE
-        )
+        if edit.is_temporary or direction(edit) > 0:
+            return Kind.ALLOW
+        return Kind.RESTRICT if direction(edit) else Kind.UPDATE
     if edit.part == "routes":
         return Kind.ROUTE
     if edit.new is None:

@@ -33,7 +33,7 @@ def title_of(edits: list[Edit]) -> str:
         is_mixed = edit.section == "nsgs" and edit.key in mixed and not edit.is_catch_all
         kind = Kind.RULES if is_mixed else kind_of(edit)
         is_named_itself = edit.part == "subnets" or (kind is Kind.DELETE and edit.part)
-        names.setdefault(kind, {})[f"{edit.key}/{edit.path.split('/')[3]}" if is_named_itself else edit.key] = None
+        names.setdefault(kind, {})[f"{edit.key}/{edit.name}" if is_named_itself else edit.key] = None
     if Kind.CATCH_ALL in names:
         names = {Kind.CATCH_ALL: names[Kind.CATCH_ALL]}
     phrases = [_PHRASES[kind].format(listed(found, most=MOST_NAMED)) for kind, found in names.items()]
@@ -43,7 +43,9 @@ def title_of(edits: list[Edit]) -> str:
 
 def described(edit: Edit) -> str:
     """`added`, `removed` or `changed`, as in a diff."""
-    return "added" if edit.old is None else "removed" if edit.new is None else "changed"
+    if edit.old is None:
+        return "added"
+    return "removed" if edit.new is None else "changed"
 
 
 def detail(edit: Edit) -> str:

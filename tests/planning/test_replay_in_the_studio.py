@@ -3,7 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from studio.planning import template_design
 from tests.api.clients import Api
 from tests.cast import cast, run_queued_work, shop  # noqa: F401
-from tests.replay.logs import flow, log, vnet_entry
+from tests.formats.flow_logs import flow, log, vnet_entry
 
 # ruff: noqa: F811
 

@@ -75,6 +75,10 @@ def test_an_imported_file_is_never_overwritten(run):
     assert load_design("d.yaml").subnet("new/a").prefixes == ("10.1.0.0/26",)
 
 
+def test_a_subnet_that_is_named_twice_is_refused(run):
+    assert run("add-spoke sound.yaml new --subnet a=/24 --subnet A=/26") == (2, "--subnet: names 'a' more than once")
+
+
 def test_diagnose_names_the_first_failure_and_its_status_follows(run):
     status, text = run("diagnose lacking.yaml discovery")
     assert (status, "First to fail: Outbound needs." in text, "az vm list-usage" in text) == (1, True, True)
@@ -145,3 +149,20 @@ def test_a_manifests_forbidden_fields_are_reported_after_an_import(run):
     (error,) = (f for f in run("check all.yaml --format json")[1]["findings"] if f["severity"] == "error")
     assert (error["check"], error["resource"]) == ("workload-config", "workloads/a")
     assert all(field in error["message"] for field in ("networks.workers", "disable-default-outbound-access"))
+
+
+def test_an_import_into_its_own_design_keeps_the_comments(run):
+    Path("shoot.yaml").write_text(SHOOT)
+    Path("network.yaml").write_text(network := template_text("gardener").partition("workloads:")[0])
+    assert run("import network.yaml shoot.yaml -o network.yaml")[0] == 0
+    assert list(load_design("network.yaml").workloads) == ["a"]
+    assert Path("network.yaml").read_text().startswith(network.rstrip())
+
+
+@pytest.mark.parametrize("inputs", ["sound.yaml in/shoot.yaml", "sound.yaml in"])
+def test_an_import_overwrites_no_other_input(run, inputs):
+    Path("in").mkdir()
+    Path("in/shoot.yaml").write_text(SHOOT)
+    status, text = run(f"import {inputs} -o in/shoot.yaml")
+    assert (status, text) == (2, "in/shoot.yaml: is one of the inputs, and would be overwritten")
+    assert Path("in/shoot.yaml").read_text() == SHOOT

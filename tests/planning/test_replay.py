@@ -8,10 +8,10 @@ from studio.cli.main import main
 from studio.design import dump_yaml, edited
 from studio.engine import Network, ServiceTags
 from studio.planning import template_design
-from studio.planning.replay import conversations, judging
+from studio.planning.replay import conversations, judging, replay
 from tests.cast import allow, small_design
+from tests.formats.flow_logs import firewall_entry, flow, log, logs_of, vnet_entry
 from tests.naive.tags import tag_file
-from tests.replay.logs import firewall_entry, flow, log, replayed, vnet_entry
 
 WEB, DATA, STRANGER = "10.1.0.4", "10.1.1.4", "81.2.3.4"
 SQL = flow(WEB, DATA, 1433)
@@ -32,6 +32,12 @@ FIREWALLED = {
 
 def shop(*changes):
     return edited(small_design(), {path: value for edits in changes for path, value in edits.items()})
+
+
+def replayed(design, *flows, baseline=None, tags=None):
+    """Each of `flows` is a tuple of a VNet flow log, or a whole entry."""
+    content = log(*(vnet_entry(each) if isinstance(each, str) else each for each in flows))
+    return replay(Network(design, tags), logs_of(content), baseline=baseline and Network(baseline)).as_json()
 
 
 def listed(result, kind="newly_denied"):
@@ -181,7 +187,7 @@ COMMANDS = {
 
 
 @pytest.mark.parametrize(("flows", "status", "words"), COMMANDS.values(), ids=list(COMMANDS))
-def test_the_command(tmp_path, capsys, flows, status, words):
+def test_the_commands_status_and_words_follow_the_outcome(tmp_path, capsys, flows, status, words):
     (design := tmp_path / "design.yaml").write_text(dump_yaml(shop()))
     (file := tmp_path / "log").write_bytes(gzip.compress(log(vnet_entry(*flows))))
     assert main(["replay", str(design), str(file)]) == status

@@ -77,9 +77,7 @@ def test_a_senders_record_gets_the_verdict_of_a_trace(seed):
         if fate.seen_in and fate.reason != "host-name":
             words = (seen.source, seen.destination, seen.protocol, seen.port, seen.source_port)
             traced = trace(network, Question(*((str(word),) for word in words)))
-            assert (fate.verdict, fate.is_refused) == (
-                traced.verdict,
-                traced.fails,
-            ) or fate.is_refused == traced.fails is True, seen
+            assert fate.is_refused == traced.fails, seen
+            assert fate.is_refused or fate.verdict == traced.verdict, seen
             compared += 1
     assert compared
