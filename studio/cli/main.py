@@ -50,12 +50,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)  # Spares the last collection too.
     parser = build_parser(arguments[0] if arguments else None)
-    args, unplaced = parser.parse_known_args(arguments)
+    args = _parsed(parser, arguments)
     if "run" in args:
-        # Words after an option, as in `trace DESIGN --format json web to sql`, take the command's own parser.
-        return _run(args.parser.parse_intermixed_args(arguments[1:]) if unplaced else args)
-    if unplaced:
-        parser.error(f"unrecognized arguments: {' '.join(unplaced)}")
+        return _run(args)
     if args.version:
         from importlib.metadata import version
 
@@ -63,6 +60,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return Status.FINE
     parser.print_help(sys.stderr)
     return Status.BAD_INPUT
+
+
+def _parsed(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
+    args, unplaced = parser.parse_known_args(arguments)
+    if not unplaced:
+        return args
+    if arguments[0] not in command_modules():
+        parser.error(f"unrecognized arguments: {' '.join(unplaced)}")
+    # Only a command's own parser takes words after an option, as in `trace DESIGN --format json web to sql`.
+    command: argparse.ArgumentParser = args.parser
+    return command.parse_intermixed_args(arguments[1:])
 
 
 def _run(args: argparse.Namespace) -> int:
