@@ -50,5 +50,14 @@ def uploaded(files: Sequence[UploadedFile]) -> Files:
     return [(file.name or "", file.read()) for file in files]
 
 
+def optional_number(text: str, place: str) -> int | None:
+    """For a button with one box beside it, which has no form of its own to show an error on."""
+    if not (text := text.strip()):
+        return None
+    if not text.isdecimal() or len(text) > 9:
+        raise InputError.of("should be a number", place=place)
+    return int(text)
+
+
 def lines(rows: int = 3, **attrs: str) -> forms.Textarea:
     return forms.Textarea({"rows": rows, **attrs})

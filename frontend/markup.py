@@ -16,9 +16,10 @@ from studio.design.wording import counted
 
 _icons = threading.Lock()
 _TONES = {
-    "good": "allow allowed alwaysallow added approved success succeeded holds works pass proved passed cured resolved",
+    "good": "allow allowed alwaysallow added approved success succeeded holds works pass proved passed cured resolved"
+    " same unchanged",
     "bad": "deny denied dropped drop removed error failed violated blocked changes_requested closed",
-    "warn": "warning changed partial rerouted outdated opened expired",
+    "warn": "warning changed partial rerouted outdated opened expired drifted different",
     "doubt": "unknown uncertain unproven undecided",
     "info": "info in_review running queued merged",
 }
@@ -33,7 +34,7 @@ _ICONS = {
 }
 _SPELLED = "NSG NSGs ASG ASGs IP IPs NAT DNS DNAT SNAT BGP VNet VNets SKU FQDN FQDNs API CIDR NTP CNI SMTP NIC NICs GB"
 _SPELLINGS = {word.lower(): word for word in f"{_SPELLED} GiB AKS USD Azure".split()}
-_JOINT = re.compile(r"(?<=[a-z]{4}[:/.])(?=[A-Za-z]{2})")
+_JOINT = re.compile(r"(?<=[a-z]{4}[:/.])(?=[A-Za-z]{2})|(?<=[a-z]{5})(?=[A-Z][a-z]{3})")
 NOTHING = mark_safe('<span class="muted">&ndash;</span>')
 
 
@@ -68,9 +69,13 @@ def link(href: str, text: object) -> SafeString:
     return format_html('<a href="{}">{}</a>', href, text)
 
 
+def wrapping(text: object) -> SafeString:
+    """A long name may wrap after its punctuation, and between its words. An address never does."""
+    return mark_safe(_JOINT.sub("<wbr>", escape(text)))
+
+
 def code(text: object) -> SafeString:
-    """A long name may wrap after its punctuation. An address never does."""
-    return mark_safe(f"<code>{_JOINT.sub('<wbr>', escape(text))}</code>")
+    return format_html("<code>{}</code>", wrapping(text))
 
 
 def joined(parts: Iterable[object], most: int = 6) -> SafeString:
@@ -104,6 +109,14 @@ def when(moment: datetime | None) -> SafeString:
         text = f"{moment:%Y-%m-%d}"
     exact = f"{moment:%Y-%m-%d %H:%M:%S %Z}"
     return format_html('<time class="nowrap" datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, text)
+
+
+def schedule(minutes: int | None) -> str:
+    """`every hour`, or `every 90 minutes`."""
+    if not minutes:
+        return "only on request"
+    length, unit = next(each for each in ((24 * 60, "day"), (60, "hour"), (1, "minute")) if minutes % each[0] == 0)
+    return f"every {unit if minutes == length else counted(minutes // length, unit)}"
 
 
 def avatar(person: object) -> SafeString:

@@ -42,7 +42,7 @@ def site_links(path: str, *, is_operator: bool) -> Groups:
         Link("Audit log", reverse("site-audit"), "scroll"),
     ]
     mark_current([*links, *operating], path)
-    return [("", links), *[("Operator", operating)] * is_operator]
+    return [("", links), ("Operator", operating)] if is_operator else [("", links)]
 
 
 def project_links(path: str, scope: Scope) -> Groups:

@@ -113,6 +113,10 @@ class Scope:
     def ask(self, kind: str, **params: Any) -> Run:
         return start_run(**self.who, kind=kind, revision=self.revision, params=params)
 
+    @property
+    def merged(self) -> "Scope":
+        return Scope(self.actor, self.project, self.project.head)
+
     def of_change(self, change: Change) -> "Scope":
         return Scope(self.actor, self.project, change.head, f"changes/{change.number}", change)
 

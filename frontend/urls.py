@@ -5,7 +5,7 @@ from django.urls import URLPattern, URLResolver, include, path, register_convert
 from frontend import runs
 from frontend.addresses import views as addresses
 from frontend.addresses.sizing import sizing
-from frontend.changes import actions, review
+from frontend.changes import actions, conflicts, review
 from frontend.editing import bulk, resource, suggestions
 from frontend.editing.rename import rename
 from frontend.findings import fixes
@@ -58,7 +58,7 @@ change = [
     path("submit/", actions.submit, name="change-submit"),
     path("check/", actions.check, name="change-check"),
     path("undo/", actions.undo, name="change-undo"),
-    path("rebase/", actions.rebase, name="change-rebase"),
+    path("rebase/", conflicts.rebase, name="change-rebase"),
     path("verdict/", actions.verdict, name="change-verdict"),
     path("merge/", actions.merge, name="change-merge"),
     path("override/", actions.override, name="change-override"),

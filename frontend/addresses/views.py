@@ -67,5 +67,7 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
                     prefix for gap in addresses.find_free_space(actor=actor, within=query) for prefix in gap.cidrs()
                 )
                 context["free"] = paged(request, list(free), 10, "free")
-                context["spaces"] = addresses.list_address_spaces(actor=actor, within=query)[:10]
+                context["spaces"] = paged(
+                    request, addresses.list_address_spaces(actor=actor, within=query), 10, "vnets"
+                )
     return render(request, "addresses/search.html", {"form": form, **context})

@@ -1,6 +1,5 @@
 """What people do to a change. Each goes back to its review, and a refused form keeps what was typed."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
@@ -11,7 +10,6 @@ from django.shortcuts import redirect, render
 
 from frontend.access import BUTTON, FORM, View, errors_on, posted, project_page, reported
 from frontend.changes.review import OverrideForm, ReplyForm, ThreadForm, VerdictForm, change_of, review_page
-from frontend.editing.fields import YamlField
 from frontend.editing.saving import show_effect
 from frontend.forms import Form, lines
 from frontend.scope import Scope
@@ -71,31 +69,6 @@ def undo(request: HttpRequest, scope: Scope) -> HttpResponse:
         is_gone = back.startswith(f"{scope.root}resources/") and len(steps) > 1 and not after.holds("/".join(steps[:2]))
         return show_effect(scope.href(steps[0]) if is_gone else back)
     return redirect(scope.root)
-
-
-@project_page(FORM, Action.EDIT)
-def rebase(request: HttpRequest, scope: Scope) -> HttpResponse:
-    """Updates the change. Where that conflicts, it shows each conflict and takes a side for it."""
-    change = change_of(scope)
-    if request.method == "POST":
-        choices = {
-            key.removeprefix("side:"): str(side) for key, side in request.POST.items() if key.startswith("side:")
-        }
-        with reported(request):
-            change = edits.rebase_change(
-                actor=scope.actor, change=change, etag=request.POST.get("etag", ""), choices=choices
-            )
-        return redirect(f"{scope.root}rebase/" if change.conflicts else scope.root)
-    conflicts = [
-        each | {side: _written(each[side]) for side in ("base", "ours", "theirs")} for each in change.conflicts
-    ]
-    return render(request, "changes/conflicts.html", {"scope": scope, "conflicts": conflicts})
-
-
-def _written(value: Any) -> str:
-    if value and isinstance(value, dict | list):
-        return str(YamlField().prepare_value(value))
-    return "(not there)" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 @project_page(BUTTON, Action.APPROVE)

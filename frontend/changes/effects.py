@@ -13,6 +13,7 @@ from frontend.results import Json, result_of
 from frontend.scope import Scope
 from frontend.tables import paged
 from studio.design import Design, ResourceChange, compare_designs, dump_yaml, to_data
+from studio.design.fields import Model
 from studio.planning.drift.differences import shown
 from studio.projects.models import Run
 
@@ -41,7 +42,10 @@ def flow_counts(diff: Json) -> dict[str, str]:
     counts = {}
     for kind in ("opened", "closed", "rerouted", "uncertain"):
         count = sum(line["kind"] == kind for line in diff.get("summary", ()))
-        counts[kind] = (f"{count}+" if count else "some") if diff.get("omitted") and diff[kind] else str(count or "")
+        if diff.get("omitted") and diff[kind]:
+            counts[kind] = f"{max(count, 1)}+"
+        else:
+            counts[kind] = str(count or "")
     return counts
 
 
@@ -88,24 +92,26 @@ def _edit(change: ResourceChange, holder: Design) -> Edit:
     kind = KINDS.get(shape(change.resource))
     fields = [(words(each.field), shown(each.before), shown(each.after)) for each in change.fields]
     edit = Edit(change.resource, change.change, kind.singular if kind else "", short_name(change.resource), fields)
-    if change.change != "changed" and (resource := find(holder, change.resource)):
-        data = to_data(resource)
-        # What a rule leaves out matches everything, which a reviewer must not have to remember.
-        data = {
-            name: list(getattr(resource, name))
-            for name in ("source", "destination", "ports")
-            if "from" not in data and hasattr(resource, name)
-        } | data
-        if any(
-            isinstance(value, dict) or (isinstance(value, list) and isinstance(value[0], dict))
-            for value in data.values()
-            if value
-        ):
-            lines = dump_yaml(resource).splitlines()
-            edit.text, edit.hidden_lines = "\n".join(lines[:MOST_LINES]), len(lines[MOST_LINES:])
-        else:
-            order = [*(kind.columns.split() if kind else ()), *data]
-            edit.fields = [
-                (words(name), "", shown(data[name])) for name in dict.fromkeys(order) if name in data and name != "name"
-            ]
+    if change.change == "changed" or not (resource := find(holder, change.resource)):
+        return edit
+    data = _with_wildcards(resource)
+    if any(map(_is_nested, data.values())):
+        lines = dump_yaml(resource).splitlines()
+        edit.text, edit.hidden_lines = "\n".join(lines[:MOST_LINES]), len(lines[MOST_LINES:])
+    else:
+        order = dict.fromkeys((*(kind.columns.split() if kind else ()), *data))
+        edit.fields = [(words(name), "", shown(data[name])) for name in order if name in data and name != "name"]
     return edit
+
+
+def _with_wildcards(resource: Model) -> Json:
+    """What a rule leaves out matches everything, which a reviewer must not have to remember."""
+    data = to_data(resource)
+    if "from" in data:  # An intent, which states its ends.
+        return data
+    fields = (name for name in ("source", "destination", "ports") if hasattr(resource, name))
+    return {name: list(getattr(resource, name)) for name in fields} | data
+
+
+def _is_nested(value: object) -> bool:
+    return bool(value) and isinstance(value[0] if isinstance(value, list) else value, dict)

@@ -87,7 +87,8 @@ def review_page(request: HttpRequest, scope: Scope, **sent: Form) -> HttpRespons
     """`sent` holds a form that was refused, in place of its empty one."""
     change, actor = change_of(scope), scope.actor
     about = {name: request.GET.get(name, "") for name in ("resource", "finding")}
-    reply, discussed = sent.get("reply"), list(threads.list_threads(actor=actor, change=change))
+    discussed = list(threads.list_threads(actor=actor, change=change))
+    tokens = list_saves(actor=actor, change=change).exclude(token=None).values_list("token__name", flat=True)
     reviews = list(approvals.list_reviews(actor=actor, change=change))
     own = next((each for each in reversed(reviews) if each.reviewer == actor.user), None)
     run, edits = change.check_run, edit_list(request, design_of(change.base), scope.design)
@@ -100,37 +101,38 @@ def review_page(request: HttpRequest, scope: Scope, **sent: Form) -> HttpRespons
         "effect": effect_of(request, run, scope.of_revision(change.base), scope),
         "edits": edits,
         "anchors": dict(anchors),
-        "threads": [
-            (
-                thread,
-                reply if reply and reply.prefix == f"reply-{thread.pk}" else ReplyForm(prefix=f"reply-{thread.pk}"),
-            )
-            for thread in discussed
-        ],
+        "threads": [(thread, _reply_form(thread.pk, sent.get("reply"))) for thread in discussed],
         "reviews": reviews,
         "seen": own.revision if own and own.revision != change.head else None,
-        "by_token": list_saves(actor=actor, change=change)
-        .exclude(token=None)
-        .values_list("token__name", flat=True)
-        .first(),
+        "by_token": tokens.first(),
         "verdict": VerdictForm(prefix="verdict"),
         "override": OverrideForm(),
         "thread": ThreadForm(initial=about),
     }
     if change.is_open:
-        overwrite = start_overwrite(**scope.who, revision=change.head) if change.head != change.base else None
-        context |= {
-            "box": merge_box(change),
-            "needs_check": run is None or (run.is_finished and (not run.succeeded or is_outdated(change, run))),
-            "may_review": approvals.may_review(actor, change),
-            "may_approve": approvals.may_approve(actor, change),
-            # Undoing is an edit, and would cost a reviewer the right to approve.
-            "can_undo": change.editors.filter(pk=actor.user.pk).exists() and last_edit(change) is not None,
-            "effects": spoke_effects(actor=actor, change=change),
-            "overwrite_run": overwrite,
-            "overwrite": result_of(overwrite),
-        }
+        context |= _still_to_decide(scope, change)
     return render(request, "changes/review.html", context | sent)
+
+
+def _reply_form(thread_id: int, refused: Form | None) -> Form:
+    prefix = f"reply-{thread_id}"
+    return refused if refused and refused.prefix == prefix else ReplyForm(prefix=prefix)
+
+
+def _still_to_decide(scope: Scope, change: Change) -> dict[str, Any]:
+    actor, run = scope.actor, change.check_run
+    overwrite = start_overwrite(**scope.who, revision=change.head) if change.head != change.base else None
+    return {
+        "box": merge_box(change),
+        "needs_check": run is None or (run.is_finished and (not run.succeeded or is_outdated(change, run))),
+        "may_review": approvals.may_review(actor, change),
+        "may_approve": approvals.may_approve(actor, change),
+        # Undoing is an edit, and would cost a reviewer the right to approve.
+        "can_undo": change.editors.filter(pk=actor.user.pk).exists() and last_edit(change) is not None,
+        "effects": spoke_effects(actor=actor, change=change),
+        "overwrite_run": overwrite,
+        "overwrite": result_of(overwrite),
+    }
 
 
 @project_page()

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.utils.html import format_html
+from django.utils.text import Truncator
 
 from frontend.access import BUTTON, project_page, site_page
 from frontend.markup import badge, code, joined, link
@@ -27,7 +28,7 @@ _ID = re.compile(r"(?<=/)([0-9a-f]{8})[0-9a-f-]{28,}$")
 def _details(event: AuditEvent) -> object:
     def shortened(key: str, value: Any) -> str:
         text = str(value)[:12] if key in ("revision", "base", "onto", "effect") else shown(value)
-        return f"{key}: {text[:LONGEST_DETAIL]}{'…' * (len(text) > LONGEST_DETAIL)}"
+        return f"{key}: {Truncator(text).chars(LONGEST_DETAIL)}"
 
     details = event.details.get("record", event.details)
     stated = (shortened(key, value) for key, value in details.items() if value not in (None, "", [], {}, False))
@@ -36,10 +37,9 @@ def _details(event: AuditEvent) -> object:
 
 def _log(request: HttpRequest, events: QuerySet[AuditEvent], scope: Scope | None) -> HttpResponse:
     def target(event: AuditEvent) -> object:
-        is_change = scope and event.target.startswith("changes/")
-        return (
-            link(f"{scope.home}{event.target}/", event.target) if scope and is_change else _ID.sub(r"\1", event.target)
-        )
+        if scope and event.target.startswith("changes/"):
+            return link(f"{scope.home}{event.target}/", event.target)
+        return _ID.sub(r"\1", event.target)
 
     def actor(event: AuditEvent) -> object:
         return format_html("{} {}", event.actor, badge("plain", "By token")) if event.token else event.actor
@@ -50,7 +50,7 @@ def _log(request: HttpRequest, events: QuerySet[AuditEvent], scope: Scope | None
         Column("actor", "Who", actor, "actor"),
         Column("action", "Did", lambda event: event.action, "action", "nowrap"),
         Column("target", "To", target, "target"),
-        Column("details", "Details", _details),
+        Column("details", "Details", _details, style="details"),
         Column("hash", "Hash", lambda event: code(event.hash[:16]), optional=True),
     ]
     listed = table(request, "events", columns, events, search=("actor", "action", "target"))

@@ -9,9 +9,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from frontend.access import BUTTON, FORM, errors_on, posted, project_page, reported
-from frontend.forms import Form
+from frontend.forms import Form, optional_number
 from frontend.scope import Scope
-from studio.design import InputError
+from studio.design import Design
 from studio.projects import sharing
 from studio.projects.access import Action, find
 from studio.reviews import pins
@@ -79,27 +79,28 @@ def revoke_grant(request: HttpRequest, scope: Scope, grant_id: int) -> HttpRespo
 def pin(request: HttpRequest, scope: Scope, grant_id: int) -> HttpResponse:
     """Pins what is offered, in a new change: the version or revision that is named, or else the newest."""
     offer = find(sharing.list_offers(**scope.who), "offer", pk=grant_id)
-    source, design = offer.project.slug, scope.design
-    at, what = request.POST.get("at", "").strip(), offer.rule_set or "design"
+    source, at = offer.project.slug, request.POST.get("at", "").strip()
+    what = offer.rule_set or "design"
+    title = f"Pin the {what} {at[:12]} of {offer.project}" if at else f"Pin the newest {what} of {offer.project}"
     with reported(request), transaction.atomic():
-        title = f"Pin the {what} {at[:12]} of {offer.project}" if at else f"Pin the newest {what} of {offer.project}"
         change = open_change(**scope.who, title=title[:200])
         on_change: dict[str, Any] = {"actor": scope.actor, "change": change, "etag": change.etag, "source": source}
         if offer.rule_set:
-            if at and not (at.isdecimal() and len(at) < 10):
-                raise InputError.of("should be a number", place="version")
-            name = offer.rule_set.name
-            held = (
-                key
-                for key, each in design.rule_sets.items()
-                if each.pin and (each.pin.project, each.pin.name) == (source, name)
-            )
-            pins.pin_rule_set(**on_change, name=name, version=int(at) if at else None, key=next(held, ""))
+            name, version = offer.rule_set.name, optional_number(at, "version")
+            pins.pin_rule_set(**on_change, name=name, version=version, key=_rule_set_key(scope.design, source, name))
         else:
-            key = next(
-                (key for key, each in design.pins.items() if each.project == source),
-                source if "hub" in design.pins else "hub",
-            )
-            pins.pin_hub(**on_change, revision=at or None, key=key)
+            pins.pin_hub(**on_change, revision=at or None, key=_hub_key(scope.design, source))
         return redirect("change", scope.slug, change.number)
     return redirect("sharing", scope.slug)
+
+
+def _rule_set_key(design: Design, source: str, name: str) -> str:
+    """Where the design already holds that rule set, if it does."""
+    pinned = ((key, each.pin) for key, each in design.rule_sets.items() if each.pin)
+    return next((key for key, pin in pinned if (pin.project, pin.name) == (source, name)), "")
+
+
+def _hub_key(design: Design, source: str) -> str:
+    """Where the design already holds that hub, or else a key that is free."""
+    held = (key for key, each in design.pins.items() if each.project == source)
+    return next(held, source if "hub" in design.pins else "hub")

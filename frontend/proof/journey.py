@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from frontend.results import Json
 
 STRIDE, MARGIN = 240, 90
+REQUEST_Y, REPLY_Y = 26, 132
 _ICONS = {
     "firewalls": "brick-wall",
     "gateways": "cable",
@@ -56,43 +57,60 @@ class Journey:
     def width(self) -> int:
         return self.stops[-1].x + MARGIN
 
+    @property
+    def height(self) -> int:
+        return REPLY_Y + 28 if len(self.legs) > 1 else REPLY_Y - 10
+
 
 def journey_of(trace: Json) -> Journey | None:
     if not trace["forward"]:
         return None
-    example, steps = trace["example"], trace["forward"]
-    relays = [*trace["via"], *([trace["egress"]] if "/" in (trace["egress"] or "") else [])]
-    stopped_by = "/".join((trace["decided_by"] or "").split("/")[:2])
-    relays += [stopped_by] * (
-        trace["reason"] == "firewall" and not any(each.startswith("firewalls/") for each in relays)
-    )
-    places = [(example["from"], "source", "monitor", "")]
-    places += [
-        (path.split("/")[1], path.split("/")[0].replace("_", " ")[:-1], _ICONS.get(path.split("/")[0], "server"), path)
-        for path in dict.fromkeys(relays)
-        if path
-    ]
-    places.append((example["to"], "destination", "globe" if trace["egress"] else "server", ""))
-    stops = [Stop(MARGIN + index * STRIDE, *place) for index, place in enumerate(places)]
-    first, last = stops[0].x, stops[-1].x
-    legs = [_leg("request", steps, stops, first, last, 26, at_stop=trace["reason"] == "firewall")]
-    if trace["reply"]:
-        legs.append(_leg("reply", trace["reply"], stops[::-1], last, first, 132, at_stop=False))
+    stops = _stops(trace)
+    passed = [stop for stop in stops if stop.path]
+    legs = [_leg("request", trace["forward"], stops, passed, REQUEST_Y, at_stop=trace["reason"] == "firewall")]
+    if reply := trace["reply"]:
+        met = {_holder(step["resource"]) for step in reply}
+        passed = [stop for stop in reversed(stops) if stop.path and stop.path in met]
+        legs.append(_leg("reply", reply, stops[::-1], passed, REPLY_Y, at_stop=False))
     return Journey(stops, legs)
 
 
-def _leg(name: str, steps: list[Json], stops: list[Stop], start: int, goal: int, y: int, *, at_stop: bool) -> Leg:
+def _holder(path: str | None) -> str:
+    return "/".join((path or "").split("/")[:2])
+
+
+def _stops(trace: Json) -> list[Stop]:
+    relays = list(trace["via"])
+    if "/" in (trace["egress"] or ""):
+        relays.append(trace["egress"])
+    if trace["reason"] == "firewall" and not any(path.startswith("firewalls/") for path in relays):
+        relays.append(_holder(trace["decided_by"]))
+
+    stops = [Stop(MARGIN, trace["example"]["from"], "source", "monitor")]
+    for path in filter(None, dict.fromkeys(relays)):
+        section, name = path.split("/")[:2]
+        caption = section.replace("_", " ").removesuffix("s")
+        stops.append(Stop(stops[-1].x + STRIDE, name, caption, _ICONS.get(section, "server"), path))
+    last = Stop(stops[-1].x + STRIDE, trace["example"]["to"], "destination", "globe" if trace["egress"] else "server")
+    return [*stops, last]
+
+
+def _leg(name: str, steps: list[Json], stops: list[Stop], passed: list[Stop], y: int, *, at_stop: bool) -> Leg:
+    """`stops` are in the order of travel, and `passed` are the relays among them that it got to."""
+    start, goal = stops[0].x, stops[-1].x
     states = [step["state"] for step in steps]
     state = next((each for each in ("deny", "drop", "unknown") if each in states), "pass")
-    if state == "pass" or steps[-1]["state"] == "pass":
-        return Leg(start, goal, y, _TONES[state], f"{name} {_ENDINGS.get(state, 'arrives')}", goal)
-    met = {"/".join((step["resource"] or "").split("/")[:2]) for step in steps}
-    reached = max(
-        (index for index, stop in enumerate(stops[:-1]) if stop.path and (stop.path in met or name == "request")),
-        default=0,
-    )
-    # A rule that stops it after the last route is the receiver's.
-    is_routed = any(step["kind"] == "route" for step in steps[:-1])
-    share = 0 if at_stop else 0.85 if state == "deny" and is_routed else 0.15 if state == "deny" else 0.5
-    end = stops[reached].x + round(share * (stops[reached + 1].x - stops[reached].x))
-    return Leg(start, end, y, _TONES[state], f"{name} {_ENDINGS[state]}", goal)
+    label = f"{name} {_ENDINGS.get(state, 'arrives')}"
+    if states[-1] == "pass":
+        return Leg(start, goal, y, _TONES[state], label, goal)
+    reached = passed[-1].x if passed else start
+    stride = STRIDE if goal > start else -STRIDE
+    end = reached if at_stop else reached + round(stride * _share_travelled(state, steps))
+    return Leg(start, end, y, _TONES[state], label, goal)
+
+
+def _share_travelled(state: str, steps: list[Json]) -> float:
+    """How far towards the next stop it got. A rule that denies it after a route is the receiver's."""
+    if state != "deny":
+        return 0.5
+    return 0.85 if any(step["kind"] == "route" for step in steps[:-1]) else 0.15

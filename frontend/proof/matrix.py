@@ -125,8 +125,8 @@ def _tally(matrix: Matrix, row: Group, column: Group) -> tuple[str, str, str]:
     words = f"{some} of {pairs} pairs connect" + (f", and {unknown} may" if unknown else "")
     if not some:
         return ("doubt", "?", words) if unknown else ("", "", words)
-    level = 3 if some == pairs else 2 if some * 2 >= pairs else 1
-    return f"level-{level}", f"{some}/{pairs}{'?' * bool(unknown)}", words
+    level = 1 + 2 * some // pairs  # Under half, half or more, all.
+    return f"level-{level}", f"{some}/{pairs}{'?' if unknown else ''}", words
 
 
 def _cell(href: str, row: Group, column: Group, style: str, text: str, words: str) -> SafeString:

@@ -38,6 +38,7 @@ def report(request: HttpRequest, scope: Scope) -> HttpResponse:
         "checked": checked,
         "standing": [each for each in findings if not each["waived"] and each["severity"] != "info"],
         "history": history[:MOST_LISTED],
+        "merge_count": history.count(),
         "gaps": gaps,
         "skipped": [
             (change, each)

@@ -41,6 +41,7 @@ def context(request: HttpRequest, scope: Scope, name: str) -> dict[str, Any]:
         "run": run,
         "subnet": name,
         "ways_out": _ways_out(result),
+        "has_more_ways": len(result["way_out"]["parts"]) > MOST_WAYS,
         "way_out_href": trace_href(scope, {"from": f"subnet:{name}", "to": INTERNET, "protocol": "Tcp", "port": 443}),
         "routes": paged(request, routes, ROWS, "routes"),
         "inbound": peers("inbound", "from"),

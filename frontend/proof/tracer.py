@@ -48,16 +48,8 @@ def tracer(request: HttpRequest, scope: Scope) -> HttpResponse:
 
 def _answer(request: HttpRequest, scope: Scope, trace: Json) -> dict[str, Any]:
     parts = paged(request, trace["parts"], 1, "part")
-    part, question = parts[0], trace["question"]
-    ends = (re.sub(r"^[a-z]+:", "", question[side][0]) for side in ("source", "destination"))
-    name = re.sub(r"[^\w.-]+", "-", "{}-to-{}".format(*ends))
-    intent = {
-        "name": unused_name(name, (each.name for each in scope.design.intents)),
-        **{key: ", ".join(question[field]) for key, field in (("from", "source"), ("to", "destination"))},
-        "protocol": ", ".join(question["protocols"]),
-        "ports": ", ".join(question["ports"]),
-    }
-    editable = scope if scope.is_editable else Scope(scope.actor, scope.project, scope.project.head)
+    part, intent = parts[0], _as_intent(scope.design, trace["question"])
+    editable = scope if scope.is_editable else scope.merged
     expect = "deny" if trace["verdict"] in ("denied", "dropped") else "allow"
     is_blocked = any(each["verdict"] in ("denied", "dropped") for each in trace["parts"])
     return {
@@ -71,6 +63,19 @@ def _answer(request: HttpRequest, scope: Scope, trace: Json) -> dict[str, Any]:
     }
 
 
+def _as_intent(design: Design, question: Json) -> dict[str, str]:
+    """The fields of the form for an intent."""
+    source, destination = (re.sub(r"^[a-z]+:", "", question[side][0]) for side in ("source", "destination"))
+    name = re.sub(r"[^\w.-]+", "-", f"{source}-to-{destination}")
+    return {
+        "name": unused_name(name, (each.name for each in design.intents)),
+        "from": ", ".join(question["source"]),
+        "to": ", ".join(question["destination"]),
+        "protocol": ", ".join(question["protocols"]),
+        "ports": ", ".join(question["ports"]),
+    }
+
+
 def _sentence(fields: dict[str, str]) -> str:
     service = (fields[key].lower() for key in ("protocol", "port") if fields.get(key, "Any") != "Any")
     return " ".join((fields.get("from", ""), "to", fields.get("to", ""), *service))
@@ -79,7 +84,7 @@ def _sentence(fields: dict[str, str]) -> str:
 def _targets(scope: Scope, query: str) -> list[Link]:
     """The designs that the same question can be put to."""
     changes = list_changes(**scope.who).filter(state__in=Change.OPEN)[:MOST_CHANGES]
-    scopes = [Scope(scope.actor, scope.project, scope.project.head), *map(scope.of_change, changes)]
+    scopes = [scope.merged, *map(scope.of_change, changes)]
     scopes += map(scope.of_snapshot, list_snapshots(**scope.who)[:1])
     return [Link(each.label, f"{each.root}trace/?{query}", is_current=each.at == scope.at) for each in scopes]
 
@@ -91,4 +96,6 @@ def _examples(design: Design) -> list[str]:
         fields = {"from": intent.source, "to": intent.destination, "protocol": intent.protocol, "port": intent.ports}
         found.append(_sentence({key: words[0] for key, words in fields.items()}))
     guarded = (f"{key}/{name}" for key, vnet in design.vnets.items() for name, each in vnet.subnets.items() if each.nsg)
-    return found + [f"{subnet} to Internet 443" for subnet in [next(guarded, "")] if subnet]
+    if subnet := next(guarded, ""):
+        found.append(f"{subnet} to Internet 443")
+    return found

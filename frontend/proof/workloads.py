@@ -69,8 +69,9 @@ def _capacity(forecast: Json) -> Chart:
 
     def bar(label: str, nodes: int | None, note: str, tone: str) -> Bar:
         is_short = nodes is not None and nodes < (planned or 0)
-        text = "No ceiling" if nodes is None else f"{nodes:,}{': too few' * is_short}"
-        return Bar(label, nodes, text, note, "bad" if is_short else tone)
+        if is_short:
+            return Bar(label, nodes, f"{nodes:,}: too few", note, "bad")
+        return Bar(label, nodes, "No ceiling" if nodes is None else f"{nodes:,}", note, tone)
 
     ceilings = ((name, nodes) for name, nodes in forecast["node_ceilings"].items() if nodes is not None)
     bars = [bar(CEILINGS[name], nodes, forecast["node_ceiling_reasons"][name], "info") for name, nodes in ceilings]

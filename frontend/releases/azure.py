@@ -19,7 +19,7 @@ from studio.reviews import live
 
 class ScheduleForm(Form):
     every_minutes = forms.IntegerField(
-        label="Read every", required=False, help_text="Minutes, such as 60. Leave it empty to read only on request."
+        label="Minutes between reads", required=False, help_text="Leave it empty to read only on request."
     )
     updates_tags = forms.BooleanField(label="Keep the project's service tags up to date from Azure", required=False)
 
@@ -65,6 +65,7 @@ def routes(request: HttpRequest, scope: Scope) -> HttpResponse:
     context = {
         "scope": scope,
         "form": form,
+        "link": azure_links.get_link(**scope.who),
         "run": run,
         "result": result,
         "nic": run and run.params["nic"].rpartition("/")[2],

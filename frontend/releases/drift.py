@@ -38,10 +38,9 @@ def drift_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         run = drift.start_drift(**scope.who, snapshot_id=snapshot.pk)
         context |= {"snapshot": snapshot, "live": scope.of_snapshot(snapshot), "run": run, "result": result_of(run)}
         if result := result_of(run):
+            expected = run.revision or scope.revision
             context |= {
-                "expected": scope.of_revision(run.revision)
-                if run.revision and run.revision != scope.revision
-                else scope,
+                "expected": scope if expected == scope.revision else scope.of_revision(expected),
                 "page": paged(request, sorted(result["differences"], key=lambda each: bool(each["owner"]))),
                 "flows": paged(request, result["summary"], FLOWS_TO_A_PAGE, "flows"),
                 "gaps": paged(request, result["not_compared"], FLOWS_TO_A_PAGE, "gaps"),

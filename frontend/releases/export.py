@@ -6,9 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from frontend.access import BUTTON, FORM, project_page, reported
+from frontend.forms import optional_number
 from frontend.results import result_of
 from frontend.scope import Scope
-from studio.design import InputError
 from studio.projects.access import find
 from studio.projects.runs import list_runs, start_run
 from studio.reviews import releases
@@ -47,8 +47,6 @@ def export(request: HttpRequest, scope: Scope) -> HttpResponse:
 @project_page(BUTTON)
 def deployed(request: HttpRequest, scope: Scope) -> HttpResponse:
     with reported(request, "It is recorded as deployed. Drift is now measured against it."):
-        stage = request.POST.get("stage", "")
-        if stage and not (stage.isdecimal() and len(stage) < 6):
-            raise InputError.of("should be a number", place="stage")
-        releases.record_deployment(**scope.who, revision=scope.revision, stage=int(stage) if stage else None)
+        stage = optional_number(request.POST.get("stage", ""), "stage")
+        releases.record_deployment(**scope.who, revision=scope.revision, stage=stage)
     return redirect(f"{scope.root}export/")

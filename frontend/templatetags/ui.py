@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from django import template
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -11,11 +12,13 @@ from django.utils.safestring import SafeString
 from frontend import markup, navigation
 from frontend.proof.questions import cell_services, end, service, trace_href
 from frontend.resources.cells import resource_link
+from frontend.results import Json
 from frontend.scope import Scope
 from studio.engine.answers.question import service_text
 from studio.planning.drift.differences import shown
 from studio.projects.access import Actor
 from studio.projects.models import Run
+from studio.reviews.models import Notification
 from studio.reviews.notifications import list_notifications
 
 register = template.Library()
@@ -26,6 +29,7 @@ for function in (
     markup.tone,
     markup.words,
     markup.when,
+    markup.schedule,
     markup.with_code,
     markup.codes,
     shown,
@@ -52,6 +56,25 @@ def region(context: Any, name: str, url: str = "") -> SafeString:
 @register.filter
 def at(mapping: Any, key: object) -> Any:
     return mapping.get(key) if mapping else None
+
+
+@register.filter
+def lacks_rules(finding: Json) -> bool:
+    """Such a finding has no fix of its own, but the rules and routes that it lacks can be proposed."""
+    return finding["check"] in ("intent-violated", "required-flow-blocked", "required-fqdn-blocked")
+
+
+@register.filter
+def subject_href(notification: Notification) -> str:
+    slug = notification.project.slug
+    if notification.change:
+        return reverse("change", args=[slug, notification.change.number])
+    return reverse("drift" if notification.event in ("drift.found", "azure.failed") else "project", args=[slug])
+
+
+@register.filter
+def last_step(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 @register.filter

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from studio.design import Design, subnet_path
 from studio.design.networks import Subnet
+from studio.design.wording import counted
 
 SEVERITIES = ("error", "warning")
 
@@ -30,7 +31,7 @@ class Shown:
 
     @property
     def caption(self) -> str:
-        counts = (f"{count} {severity}{'s' * (count > 1)}" for severity, count in sorted(self.findings.items()))
+        counts = (counted(count, severity) for severity, count in sorted(self.findings.items()))
         return ", ".join(filter(None, (self.name, self.detail, self.note, self.difference, *counts)))
 
 
@@ -69,8 +70,10 @@ def _cards(design: Design) -> dict[str, Card]:
     cards = {}
     for key, vnet in design.vnets.items():
         card = Card(path=f"vnets/{key}", name=key, icon="network", detail=_first(vnet.address_space))
-        card.note = "partly known" if vnet.unknown else "owned elsewhere" if vnet.existing else ""
-        card.is_partly_known = bool(vnet.unknown)
+        if vnet.unknown:
+            card.note, card.is_partly_known = "partly known", True
+        elif vnet.existing:
+            card.note = "owned elsewhere"
         card.lines = [_subnet_line(f"{key}/{name}", subnet) for name, subnet in vnet.subnets.items()]
         cards[key] = card
     for key, vnet in design.vnets.items():
@@ -80,7 +83,8 @@ def _cards(design: Design) -> dict[str, Card]:
     for key, line, is_exit in _appliances(design):
         cards[key].lines.append(line)
         cards[key].has_transit |= line.path.startswith(("firewalls/", "gateways/"))
-        cards[key].exits += [line.name] * is_exit
+        if is_exit:
+            cards[key].exits.append(line.name)
     for key, site in design.sites.items():
         card = Card(path=f"sites/{key}", name=key, icon="building-2", detail=_first(site.prefixes))
         card.note, card.is_partly_known = f"through {site.gateway}", bool(site.unknown)
@@ -126,17 +130,19 @@ def _appliances(design: Design) -> Iterator[tuple[str, Shown, bool]]:
             line = Shown(path=f"load_balancers/{key}", name=key, icon="split", detail="balancer")
             yield vnet, line, None in fronts
     for key, workload in design.workloads.items():
-        if subnets := workload_subnets(design, key):
+        if subnets := _workload_subnets(design, key):
             line = Shown(path=f"workloads/{key}", name=key, icon="boxes", detail="workload", note=workload.profile)
             yield _vnet_of(subnets[0]), line, False
 
 
 def _subnet_of(design: Design, member: str) -> str:
     kind, _, name = member.partition(":")
-    return design.nics[name].subnet if kind == "nic" else name if kind == "subnet" else ""
+    if kind == "nic":
+        return design.nics[name].subnet
+    return name if kind == "subnet" else ""
 
 
-def workload_subnets(design: Design, key: str) -> list[str]:
+def _workload_subnets(design: Design, key: str) -> list[str]:
     settings = (value if isinstance(value, list) else [value] for value in design.workloads[key].settings.values())
     return [name for values in settings for name in values if isinstance(name, str) and design.subnet(name)]
 
@@ -152,7 +158,10 @@ def _add_removed(cards: dict[str, Card], before: dict[str, Card]) -> None:
         card.sites += [site for site in old.sites if site.path not in kept]
         had = {shown.path for shown in (*old.lines, *old.sites)}
         for shown in (*card.lines, *card.sites):
-            shown.difference = "removed" if shown.path not in kept else "" if shown.path in had else "added"
+            if shown.path not in kept:
+                shown.difference = "removed"
+            elif shown.path not in had:
+                shown.difference = "added"
         card.peers |= dict.fromkeys(card.peers.keys() - old.peers.keys(), "added")
         card.peers |= dict.fromkeys(old.peers.keys() - card.peers.keys(), "removed")
 

@@ -32,14 +32,15 @@ def draw(drawing: Drawing, href: Href) -> SafeString:
 
 def _box(box: Box, href: Href) -> SafeString:
     card = box.card
-    marks, taken = _marks(card, box.width - 10, 10)
+    # On the box's edge, so that they take no room from its name.
+    marks, _ = _marks(card, box.width - 10, -8)
     head = format_html(
         '<rect class="hit" width="{}" height="{}" rx="9"/><use href="#icon-{}" x="12" y="11"/>'
         '<text class="name" x="36" y="23.5">{}</text><text class="detail" x="36" y="39.5">{}</text>{}',
         box.width,
         HEAD,
         card.icon,
-        _cut(card.name, (box.width - 46 - taken) * 0.9),
+        _cut(card.name, (box.width - 46) * 0.9),
         _cut(" · ".join(filter(None, (card.detail, card.note if box.role != "outside" else ""))), box.width - 40),
         marks,
     )

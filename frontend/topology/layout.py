@@ -100,7 +100,7 @@ def _hubs(cards: Mapping[str, Card]) -> list[tuple[str | None, list[str]]]:
     for key in sorted((key for key in cards if cards[key].peers or cards[key].sites), key=rank, reverse=True):
         card = cards[key]
         hub = next((each for each in hubs if each in card.peers), None)
-        leads_others = sum(len(cards[peer].peers) == 1 for peer in card.peers) > 0
+        leads_others = any(len(cards[peer].peers) == 1 for peer in card.peers if peer not in hubs)
         if hub is None or card.sites or leads_others or (card.has_transit and len(card.peers) > 1):
             hubs[key] = []
         else:
@@ -108,12 +108,13 @@ def _hubs(cards: Mapping[str, Card]) -> list[tuple[str | None, list[str]]]:
     if len(alone) == 1:
         hubs[alone.pop()] = []
     groups: list[tuple[str | None, list[str]]] = [(hub, sorted(keys, key=natural)) for hub, keys in hubs.items()]
-    return groups + [(None, sorted(alone, key=natural))] * bool(alone)
+    return [*groups, (None, sorted(alone, key=natural))] if alone else groups
 
 
 def _box(card: Card, *, detailed: bool, role: str = "") -> Box:
     """A box that has no room for a line carries that line's marks itself."""
-    room = (MOST_LINES * 2 if role else MOST_LINES) * detailed
+    most = MOST_LINES * 2 if role else MOST_LINES
+    room = most if detailed else 0
     notable = sorted(card.lines, key=lambda line: not (line.difference or line.findings or line.icon == "brick-wall"))
     kept = {line.path for line in notable[:room]}
     hidden = [line for line in card.lines if line.path not in kept]
@@ -150,7 +151,7 @@ def _place(cluster: _Cluster) -> None:
             site.x, site.y = centre - outside, index * (HEAD + 10)
         if cluster.internet:
             cluster.internet.x = centre + outside - OUTSIDE_WIDTH
-        top = max(box.y + box.height for box in (hub, *cluster.sites)) + REACH * bool(cluster.spokes)
+        top = max(box.y + box.height for box in (hub, *cluster.sites)) + (REACH if cluster.spokes else 0)
     elif cluster.internet:
         cluster.internet.x, top = centre - OUTSIDE_WIDTH // 2, HEAD + REACH
     for box in cluster.spokes:
@@ -162,7 +163,7 @@ def _place(cluster: _Cluster) -> None:
 def _place_grid(cluster: _Cluster) -> tuple[int, int]:
     if not (boxes := cluster.spokes):
         return 0, 0
-    step, gap = boxes[0].width + GAP, GAP if boxes[0].width == WIDTH else 12
+    step, gap = boxes[0].width + GAP, GAP if boxes[0].width == WIDTH else 16
     area = sum(step * (box.height + gap) for box in boxes)
     columns = len(boxes) if len(boxes) <= 4 else max(3, round(sqrt(area * ASPECT) / step))
     cluster.columns = columns = ceil(len(boxes) / ceil(len(boxes) / columns))

@@ -24,6 +24,13 @@ def test_two_hundred_spokes_fill_a_screens_shape_and_none_overlaps(detailed):
         assert apart or one.y + one.height <= other.y or other.y + other.height <= one.y
 
 
+def test_a_hubs_only_spoke_hangs_below_it():
+    other = {"address_space": ["10.2.0.0/16"], "peerings": {"app": {}}}
+    design = edited(small_design(), {"vnets/other": other, "vnets/app/peerings/other": {}})
+    hub, spoke = lay_out(vnet_cards(design), detailed=True).boxes
+    assert (hub.role, spoke.middle) == ("hub", hub.middle)
+
+
 def test_a_rules_finding_and_edit_mark_the_subnet_that_it_guards_and_what_is_removed_stays_in_sight():
     old = small_design()
     new = edited(old, {"nsgs/web/rules/Ssh": allow(22, source="Any"), "vnets/app/subnets/data": None, "intents": []})

@@ -7,6 +7,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
+from benchmarks.estate import estate
 from studio.design import compare_designs, dump_json, edited
 from studio.planning import TEMPLATES
 from studio.projects.models import Project
@@ -171,6 +172,15 @@ def test_drift_is_shown_stops_the_export_and_can_be_adopted(cast, editor):
     editor.press("Write the Bicep", accepted=hazard)
     assert "Download the zip" in editor.open(editor.url).text
     assert not compare_designs(editor.open("drift/").press("Adopt in a new change").design, live)
+
+
+def test_drift_says_how_many_flows_its_summary_leaves_out(cast, editor):
+    old = estate(60, firewall_rules=0)
+    cast.merge(old)
+    live = edited(old, {f"nsgs/nsg-spoke-{n:03}-data/rules/Allow-Caller/ports": [2000 + n] for n in range(60)})
+    editor.open("drift/").press("Upload", files=file(dump_json(live).encode()))
+    editor.open(editor.url)
+    assert re.search(r"And [0-9]+ more, of lower risk", editor.open("drift/?flows=99").text)
 
 
 def test_the_search_finds_an_address_overlaps_and_free_space(cast, editor):

@@ -1,5 +1,7 @@
 """A review says what a change does and what it still needs, and loses nothing that was typed."""
 
+import re
+
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -34,7 +36,7 @@ def test_a_summary_that_is_cut_short_never_says_that_nothing_is_opened():
         "rerouted": [],
         "uncertain": [],
     }
-    assert flow_counts(diff) == {"opened": "some", "closed": "40+", "rerouted": "", "uncertain": ""}
+    assert flow_counts(diff) == {"opened": "1+", "closed": "40+", "rerouted": "", "uncertain": ""}
 
 
 def test_a_waiver_is_as_plain_as_an_opened_flow(cast, editor):
@@ -59,6 +61,7 @@ def test_conflicts_show_both_sides_and_take_a_choice(cast, editor):
     cast.merge({f"{HTTPS}/ports": 9443})
     editor.open(f"changes/{change.number}/").press("Update the change")
     assert editor.text.index("8443") < editor.text.index("Take the project's") < editor.text.index("9443")
+    assert re.findall(r"<mark>- (\w+)</mark>", editor.html) == ["8443", "9443"]
     editor.press("Update the change", **{f"side:{HTTPS}": "ours"})
     assert editor.change.base == cast.project.head
     assert editor.design.nsgs["web"].rules[0].ports == ("8443",)

@@ -4,13 +4,16 @@ import "./suggest.js";
 const actions = {
   theme() {
     const root = document.documentElement;
-    const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-    root.dataset.theme = dark ? "light" : "dark";
+    const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    root.dataset.theme = (root.dataset.theme || preferred) === "dark" ? "light" : "dark";
     document.cookie = `theme=${root.dataset.theme}; path=/; max-age=31536000; samesite=lax`;
   },
   print: () => window.print(),
   back: () => history.back(),
   reload: () => location.reload(),
+  tickAll(button) {
+    for (const box of document.getElementsByName(button.dataset.name)) box.checked = true;
+  },
   async copy(button) {
     const text = button.dataset.text ?? location.href;
     try {
@@ -24,7 +27,8 @@ const actions = {
 
 function toast(text, tone) {
   const box = document.getElementById("toast");
-  box.replaceChildren(Object.assign(document.createElement("p"), { className: `notice toast ${tone}`, textContent: text }));
+  const notice = Object.assign(document.createElement("p"), { className: `notice toast ${tone}`, textContent: text });
+  box.replaceChildren(notice);
   setTimeout(() => box.replaceChildren(), 5000);
 }
 
@@ -53,8 +57,12 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("htmx:sendError", () => toast("The studio cannot be reached.", "bad"));
-document.addEventListener("htmx:responseError", (event) => toast(`The studio answered ${event.detail.xhr.status}. Reload the page.`, "bad"));
+document.addEventListener("htmx:responseError", (event) => {
+  toast(`The studio answered ${event.detail.xhr.status}. Reload the page.`, "bad");
+});
 
 document.querySelector("[aria-invalid=true]")?.focus();
-const here = document.querySelector(".side [aria-current]");
-if (here) here.parentElement.scrollLeft = here.offsetLeft - 40;
+// On a phone, the links scroll sideways.
+for (const here of document.querySelectorAll(":is(.side, .tabs) [aria-current]")) {
+  here.parentElement.scrollLeft = here.offsetLeft - 40;
+}

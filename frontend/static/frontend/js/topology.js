@@ -1,5 +1,6 @@
-// Pan, zoom, search and save for the topology. It moves the SVG's viewBox and nothing else.
-const PAINT = ["fill", "stroke", "stroke-width", "stroke-dasharray", "color", "font-family", "font-size", "font-weight", "text-anchor"];
+// Pan, zoom and search for the topology. It moves the SVG's viewBox and nothing else.
+import { saveSvg } from "./save_svg.js";
+
 const LEAST_READABLE = 0.62;
 
 function start(frame) {
@@ -9,7 +10,10 @@ function start(frame) {
   const search = frame.querySelector("[type=search]");
   const view = { x: 0, y: 0, scale: 1 };
 
-  const show = () => svg.setAttribute("viewBox", [view.x, view.y, svg.clientWidth / view.scale, svg.clientHeight / view.scale].join(" "));
+  function show() {
+    const size = [svg.clientWidth / view.scale, svg.clientHeight / view.scale];
+    svg.setAttribute("viewBox", [view.x, view.y, ...size].join(" "));
+  }
 
   function fit(area = { x: 0, y: 0, ...whole }, least = 0) {
     const needed = Math.min(svg.clientWidth / area.width, svg.clientHeight / area.height, 1.15);
@@ -53,23 +57,6 @@ function start(frame) {
     else if (found.length) fit(around(found));
   }
 
-  function save() {
-    const copy = svg.cloneNode(true);
-    const copies = copy.querySelectorAll("*");
-    svg.querySelectorAll("*").forEach((node, index) => {
-      if (node.closest("defs")) return;
-      const style = getComputedStyle(node);
-      if (node.matches("rect, path, text, use")) for (const name of PAINT) copies[index].setAttribute(name, style.getPropertyValue(name));
-      if (node.matches("a")) copies[index].removeAttribute("href");
-    });
-    const ground = document.createElementNS(svg.namespaceURI, "rect");
-    for (const [name, value] of Object.entries({ ...whole, fill: getComputedStyle(svg).backgroundColor })) ground.setAttribute(name, value);
-    copy.prepend(ground);
-    for (const [name, value] of Object.entries({ ...whole, viewBox: `0 0 ${whole.width} ${whole.height}` })) copy.setAttribute(name, value);
-    const file = new Blob([new XMLSerializer().serializeToString(copy)], { type: "image/svg+xml" });
-    Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: `${frame.dataset.name}.svg` }).click();
-  }
-
   let last = null;
   svg.addEventListener("dragstart", (event) => event.preventDefault());
   svg.addEventListener("pointerdown", (event) => (last = event));
@@ -88,6 +75,7 @@ function start(frame) {
     zoom(Math.exp(-event.deltaY / 400), event.clientX - left, event.clientY - top);
   }, { passive: false });
 
+  const save = () => saveSvg(svg, whole, frame.dataset.name);
   const commands = { "+": () => zoom(1.3), "=": () => zoom(1.3), "-": () => zoom(1 / 1.3), 0: () => fit(), save };
   const arrows = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
   svg.addEventListener("keydown", (event) => {
@@ -96,13 +84,16 @@ function start(frame) {
     if (event.key in arrows) pan(...arrows[event.key]);
     else commands[event.key]();
   });
-  for (const button of frame.querySelectorAll("[data-command]")) button.addEventListener("click", () => commands[button.dataset.command]());
+  for (const button of frame.querySelectorAll("[data-command]")) {
+    button.addEventListener("click", () => commands[button.dataset.command]());
+  }
   search.addEventListener("input", find);
 
   function light(event) {
     const box = event.target.closest(".box");
     for (const wire of svg.querySelectorAll(".wire")) {
-      wire.classList.toggle("lit", Boolean(box?.dataset.path) && [wire.dataset.from, wire.dataset.to].includes(box.dataset.path));
+      const ends = [wire.dataset.from, wire.dataset.to].filter(Boolean);
+      wire.classList.toggle("lit", ends.includes(box?.dataset.path));
     }
     return box;
   }
@@ -110,7 +101,8 @@ function start(frame) {
   svg.addEventListener("focusin", (event) => {
     const box = light(event);
     const [inner, outer] = [event.target.getBoundingClientRect(), svg.getBoundingClientRect()];
-    const outside = inner.left < outer.left || inner.right > outer.right || inner.top < outer.top || inner.bottom > outer.bottom;
+    const outside =
+      inner.left < outer.left || inner.right > outer.right || inner.top < outer.top || inner.bottom > outer.bottom;
     if (box && outside && event.target.matches(":focus-visible")) fit(around([box]));
   });
 
