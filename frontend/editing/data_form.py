@@ -13,6 +13,7 @@ from studio.design.errors import quoted
 
 Data = dict[str, Any]
 KEY = "key"
+_IN_A_ROW = "A row has an error."  # It is not shown, but opens whatever that row is folded into.
 # Fields that the page puts beside the data's own. A team's profile may give a setting one of these names.
 _PAGE_FIELDS = frozenset((KEY, "etag", "change_title", "csrfmiddlewaretoken"))
 
@@ -72,7 +73,7 @@ class DataForm(Form):
                 places = ["/".join(filter(None, (path, self._keys[name], label))) for path in under]
                 if any(f"{problem.place}/".startswith(f"{place}/") for place in places):
                     row.add_problems(InputError(problem), places)
-                    self.errors.setdefault(name, self.error_class([RowsField.HAS_ERRORS]))
+                    self.errors.setdefault(name, self.error_class([_IN_A_ROW]))
                     return True
         return False
 
@@ -84,7 +85,6 @@ RowForm = Callable[..., DataForm]
 class RowsField(forms.Field):
     """A list. The page names the rows that are left, so it adds and removes them without asking the server."""
 
-    HAS_ERRORS = "Correct what is marked above."
     layout = "cards"
 
     def __init__(self, row_form: RowForm, *, noun: str, **options: Any) -> None:
@@ -127,12 +127,15 @@ class RowsField(forms.Field):
         for position, row in enumerate(self._filled()):
             yield str(row.cleaned_data.get("name") or position), row
 
+    def has_marked_rows(self) -> bool:
+        return any(row.errors for row in self.rows.values())
+
     def has_changed(self, initial: Any, data: Any) -> bool:
         return self._is_shortened or any(row.has_changed() for row in self.rows.values())
 
     def clean(self, value: Any) -> Any:
-        if any(row.errors for row in self.rows.values()):
-            raise forms.ValidationError(self.HAS_ERRORS)
+        if self.has_marked_rows():
+            raise forms.ValidationError(_IN_A_ROW)
         return super().clean(self.value_of([row.as_data() for row in self._filled()]))
 
     def _filled(self) -> list[DataForm]:

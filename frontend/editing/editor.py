@@ -15,7 +15,6 @@ from frontend.editing.saving import is_ready, save, show_effect
 from frontend.editing.workload_form import profile_form, workload_form
 from frontend.resources.kinds import (
     KINDS,
-    TABULAR,
     described,
     entries,
     is_listed,
@@ -89,12 +88,13 @@ class Editor:
         stored = None if self.is_new else to_data(self.taken[self.key])
         if self.shape == "workloads":
             return workload_form(sent, design, stored or {"profile": self.request.GET["profile"]})
-        columns = ("name", *self.kind.columns.split())
-        in_a_row = (*columns, "source_ports", "description")
-        without = tuple(name for name in model.model_fields if name not in in_a_row) if compact else ()
+        fields, columns = model.model_fields, self.kind.columns.split()
+        in_a_row = ("name", *columns, "source_ports", "description")
+        without = tuple(name for name in fields if name not in in_a_row) if compact else ()
         suggested = self._free_range() | self.request.GET.dict() if self.is_new else {}
         form = ModelForm(sent, stored, model, without=(*parts_of(self.shape), *without), suggested=suggested)
-        form.order_fields(columns if self.shape in TABULAR else None)
+        identifying = [name for name, info in fields.items() if info.is_required() and name not in columns]
+        form.order_fields([fields[name].alias or name for name in (*identifying, *columns)])
         return form
 
     def _free_range(self) -> dict[str, str]:

@@ -83,7 +83,7 @@ _HINTS: Mapping[str, Hint] = {
     "Setting.choices": Hint(help="For the types `choice` and `choices`."),
     "Setting.default_by": Hint(
         is_seldom_used=True,
-        noun="a setting",
+        noun="a dependency",
         key=Hint("Other setting"),
         value=Hint("Defaults", noun="a default", key=Hint("If it is"), value=Hint("The default is")),
     ),

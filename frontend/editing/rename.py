@@ -11,7 +11,7 @@ from frontend.editing.fields import typed
 from frontend.editing.saving import is_ready, save, show_effect
 from frontend.forms import Form
 from frontend.markup import words
-from frontend.resources.kinds import described, existing, shape
+from frontend.resources.kinds import KINDS, described, existing, shape
 from frontend.scope import Scope
 from studio.accounts.errors import NotFoundError
 from studio.design import ResourceChange
@@ -56,7 +56,7 @@ def rename(request: HttpRequest, scope: Scope, path: str) -> HttpResponse:
         "is_owned_elsewhere": any(getattr(each, "existing", False) for each in (resource, holder)),
         "is_crossed": shape(path) in _CROSSED,
         "is_guarded": any(rule.guarded([path]) for rule in scope.project.policy.rules),
-        "referrers": [(change.resource, _rewritten(change)) for change in changes[:MOST_LISTED]],
+        "referrers": [(each.resource, KINDS[shape(each.resource)], _rewritten(each)) for each in changes[:MOST_LISTED]],
         "referrer_count": len(changes),
         "more_referrers": len(changes[MOST_LISTED:]),
     }

@@ -51,7 +51,7 @@ def _as_chosen(setting: Setting, value: Any) -> Any:
     stated = ListField().parsed(ListField().prepare_value(value))
     spellings = {choice.lower(): choice for choice in setting.choices}
     chosen = [spellings.get(word.lower(), word) for word in stated]
-    return chosen if setting.type == "choices" else next(iter(chosen), None)
+    return chosen if setting.type == "choices" else ", ".join(chosen)
 
 
 def _field(name: str, setting: Setting) -> forms.Field:

@@ -9,7 +9,7 @@ from typing import Any
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from frontend.markup import NOTHING, badge, code, health, icon, joined, link, words
+from frontend.markup import NOTHING, badge, code, health, icon, joined, link, words, wrapping
 from frontend.resources.kinds import ADDRESS_FIELDS, KINDS, REFERENCES, model_of, parts_of, shape, short_name
 from frontend.scope import Scope
 from frontend.tables import Column, natural
@@ -91,8 +91,9 @@ def value_cell(scope: Scope, field: str, value: Any) -> object:
 def facts(scope: Scope, kind: str, resource: Model) -> list[tuple[str, object]]:
     """The fields that tell the kind apart, and whichever others are set. The page shows the rest elsewhere."""
     always, elsewhere, found = KINDS[kind].columns.split(), (*parts_of(kind), "unknown", "description"), []
-    for name, info in type(resource).model_fields.items():
-        value = getattr(resource, name)
+    fields = type(resource).model_fields
+    for name in dict.fromkeys((*always, *fields)):
+        info, value = fields[name], getattr(resource, name)
         is_set = name in always or value != info.get_default(call_default_factory=True)
         if is_set and name not in elsewhere and not (name == "name" and info.is_required()):
             label = "Name in Azure" if name == "name" else words(info.alias or name)
@@ -118,7 +119,7 @@ def name_cell(scope: Scope, path: str, resource: Model, name: str) -> SafeString
         marks += [badge("plain", "Default")] if any(resource is rule for rule in DEFAULT_RULES) else []
     marks += [badge("plain", f"By {owner}")] if (owner := getattr(resource, "owner", None)) else []
     marks += [badge(difference)] if (difference := scope.differences.get(path)) else []
-    return format_html("{}" + " {}" * len(marks), link(scope.href(path), name), *marks)
+    return format_html("{}" + " {}" * len(marks), link(scope.href(path), wrapping(name)), *marks)
 
 
 def findings_cell(scope: Scope, row: Row) -> SafeString:

@@ -182,7 +182,8 @@ def entries(design: Design, collection: str) -> Mapping[str, Model] | None:
         case ["groups"]:
             return {key: Group.model_construct(addresses=addresses) for key, addresses in design.groups.items()}
         case ["profiles"]:
-            return {key: Profile.model_construct(None, **written) for key, written in design.profiles.items()}
+            written: Mapping[str, Any] = design.profiles
+            return {key: Profile.model_construct(None, **data) for key, data in written.items()}
         case [section] if section in SECTIONS:
             return members(getattr(design, section))
         case [section, key, part] if part in parts_of(section):

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from frontend.access import FORM, project_page
+from frontend.editing.saving import show_effect
 from frontend.navigation import Link
 from frontend.proof import intents, nsg, subnet, workloads
 from frontend.resources.cells import facts
@@ -69,6 +70,8 @@ def resource(request: HttpRequest, scope: Scope, path: str) -> HttpResponse:
         return _list(request, scope, path) if len(steps) == 1 else _page(request, scope, "/".join(steps[:2]), steps[2])
     if scope.holds(path):
         return _page(request, scope, path, "")
+    if "saved" in request.GET and len(steps) > 1:  # An undo has taken away what this page showed.
+        return show_effect(scope.href(path.rpartition("/")[0]))
     if len(steps) > 2 and scope.holds(holder := "/".join(steps[:2])):
         return redirect(scope.href(holder))
     raise NotFoundError(f"There is no such resource in {scope.label}.")

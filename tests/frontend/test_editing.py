@@ -218,3 +218,9 @@ def test_a_bad_design_setting_is_marked_at_its_own_field(editor):
 
 def test_a_pin_is_made_where_grants_are_listed(editor):
     assert editor.open("merged/edit/pins/").url.endswith("/settings/sharing/")
+
+
+def test_undoing_what_made_a_page_leads_to_its_list(editor):
+    page = editor.open("merged/edit/asgs/").press(NEW, key="new").url.partition("?")[0]
+    editor.open(f"changes/{editor.change.number}/effect/?back={page}").press("Undo")
+    assert (editor.status, editor.url.partition("/resources/")[2].partition("?")[0]) == (200, "asgs/")

@@ -119,7 +119,7 @@ def as_read(data):
         if isinstance(value, dict):
             return {key: loose(each) for key, each in value.items()}
         if isinstance(value, list) and not any(isinstance(each, dict) for each in value):
-            return ", ".join(map(str, value)).strip()
+            return ", ".join(sorted(map(str, value)))
         return [loose(each) for each in value] if isinstance(value, list) else str(value).strip()
 
     return loose(to_data(Profile.model_validate(data)))

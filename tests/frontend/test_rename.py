@@ -16,7 +16,7 @@ def test_every_kind_with_a_name_can_be_renamed_from_its_page(cast, editor):
         assert ("Rename" in editor.text) == can_be_renamed(path), path
         if can_be_renamed(path):
             editor.follow("Rename").press("Save", name="other")
-            assert editor.url.endswith(f"/{path.rpartition('/')[0]}/other/?saved"), editor.text
+            assert f"/{path.rpartition('/')[0]}/other/?saved" in editor.url, editor.text
 
 
 def test_the_page_lists_what_follows_and_keeps_the_name_in_azure(editor):

@@ -1,4 +1,4 @@
-// Adds and removes the rows of a field that is a list or a mapping. Nothing is sent until the form is.
+// The forms of resources. Rows of a list or a mapping are added and removed here, and sent with the form.
 const CONTROL = "input:not([type=hidden]), select, textarea";
 
 function addRow(rows) {
@@ -20,3 +20,6 @@ document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-add-row]")) addRow(target.closest("[data-rows]"));
   else if (target.closest("[data-remove-row]")) removeRow(target.closest("[data-row]"));
 });
+
+// So that typing replaces the name that a rename starts from.
+document.querySelector("input[autofocus]")?.select();
