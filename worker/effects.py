@@ -39,7 +39,8 @@ def _snapshot(run: Run, outcome: Outcome) -> None:
 
 
 def _azure(run: Run, outcome: Outcome) -> None:
-    actor, result = _asker(run, Action.EDIT) if run.requested_by else None, outcome.result
+    actor = _asker(run, Action.EDIT) if run.requested_by else None  # A scheduled read has no asker.
+    result = outcome.result
     if outcome.text:
         _use_tags(run.project, actor, result["service_tags"], outcome.text)
     revision = run.project.revisions.get(hash=result["revision"])

@@ -50,7 +50,7 @@ def check_design(
     findings = _find(design, network, source)
     is_complete = all(finding.check != GIVEN_UP for finding in findings)
     if earlier and earlier.design.workloads:
-        from studio.workloads import immutable_changes
+        from studio.workloads.changes import immutable_changes  # It imports this package.
 
         findings += immutable_changes(earlier.design, design)
     findings, covered = apply_waivers(design, findings, today)

@@ -1,6 +1,6 @@
 """What runs in which subnets, what it needs from the network, and whether it gets it.
 
-The names are imported when they are first used, so that a design with no workload pays for none of them.
+The names are imported when they are first used, so that reading a profile does not load the engine.
 """
 
 from importlib import import_module
@@ -9,40 +9,29 @@ from typing import TYPE_CHECKING, Any
 from studio.design import Design
 
 if TYPE_CHECKING:
-    from studio.workloads.asked import Asked, asked_of_nsgs, pod_ranges
-    from studio.workloads.changes import immutable_changes
+    from studio.workloads.asked import asked_of_nsgs
     from studio.workloads.diagnosis import DeniedFlow, diagnose
-    from studio.workloads.flows import RequiredFlow, required_flows
-    from studio.workloads.instance import Instance, instances
+    from studio.workloads.flows import required_flows
+    from studio.workloads.instance import instances
     from studio.workloads.profile import describe_profiles
 
 __all__ = [
-    "Asked",
     "DeniedFlow",
-    "Instance",
-    "RequiredFlow",
     "asked_of_nsgs",
     "describe_profiles",
     "diagnose",
     "has_workloads",
-    "immutable_changes",
     "instances",
-    "pod_ranges",
     "required_flows",
     "validate_workloads",
 ]
 
 _MODULES = {
-    "Asked": "asked",
     "DeniedFlow": "diagnosis",
     "diagnose": "diagnosis",
-    "immutable_changes": "changes",
-    "Instance": "instance",
-    "RequiredFlow": "flows",
     "asked_of_nsgs": "asked",
     "describe_profiles": "profile",
     "instances": "instance",
-    "pod_ranges": "asked",
     "required_flows": "flows",
 }
 
