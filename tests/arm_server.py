@@ -72,7 +72,9 @@ class Arm:
                     return fault.answer
         parts = urlsplit(address)
         path, query = parts.path.lower(), dict(parse_qsl(parts.query))
-        return self._post(path) if method == "POST" else self._get(path, query) if method == "GET" else _MISSING
+        if method == "POST":
+            return self._post(path)
+        return self._get(path, query) if method == "GET" else _MISSING
 
     def _post(self, path):
         result = next((body for end, body in self.answers.items() if path.endswith(end.lower())), None)

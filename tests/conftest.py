@@ -77,12 +77,6 @@ def postgres():
         yield server
 
 
-@pytest.fixture(scope="session")
-def postgres_url(postgres):
-    """One database for the whole session. See `empty_postgres_url`."""
-    return postgres.new_database("studio")
-
-
 @pytest.fixture
 def empty_postgres_url(postgres):
     return postgres.new_database(f"studio_{uuid4().hex}")

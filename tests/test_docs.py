@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from studio.checks import check_design
-from studio.cli.main import command_modules
+from studio.cli.main import command_modules, main
 from studio.design import parse_design
 
 ROOT = Path(__file__).parents[1]
@@ -33,6 +34,17 @@ def test_the_tutorial_runs_as_written(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     assert "orders/api to orders/db, TCP 5432" in done.stdout
     assert (tmp_path / "bicep" / "DEPLOY.md").is_file()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_options_in_examples_exist(page, capsys):
+    examples = "".join(re.findall(r"(?ms)^```\w*\n(.*?)^```", page.read_text()))
+    for command, rest in re.findall(r"(?m)(?:^|[ /])vnet-studio ([a-z-]+)([^|&\n]*)", examples):
+        with pytest.raises(SystemExit, match="0"):
+            main([command, "--help"])
+        usage = capsys.readouterr().out
+        options = [word.strip("[]") for word in shlex.split(rest, comments=True) if re.match(r"\[?--?[a-z]", word)]
+        assert set(options) <= set(re.findall(r"--?[a-z][a-z-]*", usage)), command
 
 
 def test_the_example_of_a_design_is_sound():

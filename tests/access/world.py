@@ -28,8 +28,8 @@ class World:
     other: dict  # The ids of another project, of which the admin is an admin too.
 
 
-def signed_in(actor, **options):
-    client = Client(**options)
+def signed_in(actor):
+    client = Client()
     client.force_login(actor.user)
     return client
 
