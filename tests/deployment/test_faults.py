@@ -233,6 +233,28 @@ def test_a_design_runs_out_of_time_while_others_traces_go_on(studio):
     assert_not_passed(greedy, its_reviewer, heavy[0])
 
 
+def test_one_persons_traces_are_stuck_while_anothers_go_on(studio):
+    (greedy, asker), worker = studio.project("stuck", 2), studio.start("quick-worker")
+    head = asker.call("GET", propose(asker, small_design()), 200)["head"]
+
+    def trace(person, port):
+        run = person.call("POST", "traces/", 202, revision=head, question=f"10.1.0.4 to 10.1.1.4 {port}")
+        return f"runs/{run['id']}/"
+
+    greedy.finished(trace(greedy, 1))
+    [child] = worker.children
+    child.suspend()
+    try:
+        stuck = [trace(greedy, port) for port in (2, 3, 4)]
+        until(lambda: greedy.call("GET", stuck[0], 200)["state"] != "queued")
+        assert asker.finished(trace(asker, 1433))["result"]["verdict"] == "allowed"
+        assert [greedy.call("GET", run, 200)["state"] for run in stuck[1:]] == ["queued"] * 2
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            child.resume()
+    assert [greedy.finished(run)["state"] for run in stuck] == ["succeeded"] * 3
+
+
 def test_azure_fails_half_way_through_a_read(studio, tmp_path):
     author, reviewer = studio.project("azure", 2)
     studio.command("bind-azure", author.project, "--subscription", SUBSCRIPTION)
