@@ -167,3 +167,17 @@ def test_a_mangled_log_is_read_or_refused_and_never_crashes():
         except InputError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+@pytest.mark.parametrize(
+    ("target", "origin"),
+    [
+        ("VIRTUALNETWORKS/APP", "vnets/app"),
+        ("virtualNetworks/App/subnets/web", "vnets/app"),
+        ("networkInterfaces/vm", ""),
+    ],
+)
+def test_a_vnets_log_names_its_vnet_unless_it_is_of_one_nic(target, origin):
+    link = f"/subscriptions/s/resourceGroups/net/providers/Microsoft.Network/{target}"
+    [record] = logs_of(log(ENTRY | {"targetResourceID": link}))
+    assert record.origin == origin
