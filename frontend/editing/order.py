@@ -25,10 +25,14 @@ class Ladder:
         self.rules = sorted((rule for rule in every if rule.direction == direction), key=lambda rule: rule.priority)
         self.usable = _usable(design, section, key, direction)
 
-    def next_priorities(self, count: int, taken: Iterable[int] = ()) -> list[int]:
-        """For new rules: after the others, but ahead of a closing rule that takes all traffic."""
-        closing = next((rule.priority for rule in self.rules if _takes_everything(rule)), BEYOND)
-        before = [each for each in (*(rule.priority for rule in self.rules), *taken) if each < closing]
+    def next_priorities(self, count: int, beside: Iterable[PrioritisedRule] = ()) -> list[int]:
+        """For new rules: after the others, but ahead of a closing rule that takes all traffic.
+
+        `beside` are rules that are added with them, and have priorities of their own.
+        """
+        rules = (*self.rules, *beside)
+        closing = min((rule.priority for rule in rules if _takes_everything(rule)), default=BEYOND)
+        before = [rule.priority for rule in rules if rule.priority < closing]
         free = self._free(max(before, default=0), closing)
         if len(free) < count:
             room = f"only {len(free):,} of {count:,} are" if free else "none is"

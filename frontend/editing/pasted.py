@@ -48,8 +48,8 @@ def pasted_edits(design: Design, collection: str, text: str) -> dict[str, Any]:
             problems += error.in_file("", row.line).problems
     if problems:
         raise InputError(*problems)
-    if issubclass(model_of(kind), PrioritisedRule):
-        _choose_priorities(design, collection, [data for _, data in read.values()])
+    if issubclass(model := model_of(kind), PrioritisedRule):
+        _choose_priorities(design, collection, model, [data for _, data in read.values()])
     return {f"{collection}/{key}": data for key, (_, data) in read.items()}
 
 
@@ -134,11 +134,13 @@ def _check(kind: str, data: dict[str, Any]) -> None:
         raise InputError(*validation_problems(error, model, data)) from None
 
 
-def _choose_priorities(design: Design, collection: str, rules: Sequence[dict[str, Any]]) -> None:
+def _choose_priorities(
+    design: Design, collection: str, model: type[PrioritisedRule], rules: Sequence[dict[str, Any]]
+) -> None:
     for direction in ("Inbound", "Outbound"):
         own = [rule for rule in rules if rule["direction"] == direction]
-        taken = [rule["priority"] for rule in own if "priority" in rule]
         if waiting := [rule for rule in own if "priority" not in rule]:
-            chosen = Ladder(design, collection, direction).next_priorities(len(waiting), taken)
+            given = [model.model_validate(rule) for rule in own if "priority" in rule]
+            chosen = Ladder(design, collection, direction).next_priorities(len(waiting), given)
             for rule, priority in zip(waiting, chosen, strict=True):
                 rule["priority"] = priority

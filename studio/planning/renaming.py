@@ -11,7 +11,7 @@ from studio.design.firewalls import RuleCollection
 from studio.design.goals import Intent, Waiver, Workload
 from studio.design.links import following, relinked
 from studio.design.paths import CHILDREN, SECTIONS, appliance_path, members, written_at
-from studio.design.security import RuleSet
+from studio.design.security import Nsg, RuleSet
 from studio.planning.proposal import unused_name
 from studio.workloads.profile import Setting, built_in_names, find_profile
 
@@ -166,24 +166,23 @@ class _Rename:
 
     def followed(self) -> Design:
         design = self.design
-        sections = {section: relinked(getattr(design, section), self.link) for section in SECTIONS}
+        sections = {name: relinked(getattr(design, name), self.link) for name in SECTIONS if name != "nsgs"}
         sections |= {
+            "nsgs": {key: self._nsg(nsg) for key, nsg in design.nsgs.items()},
             "groups": {key: tuple(map(self._address, words)) for key, words in design.groups.items()},
             "intents": tuple(map(self._intent, sections["intents"])),
             "profiles": {key: self._profile(key) for key in design.profiles},
             "workloads": {key: self._workload(workload) for key, workload in design.workloads.items()},
             "waivers": self.waivers(),
         }
-        match self.steps:
-            case ["rule_sets", _]:
-                sections["nsgs"] = {key: self._renamed_in(nsg, "rule_sets") for key, nsg in design.nsgs.items()}
-            case [section, key, part, _] if part in PART_FIELDS:
-                holder = sections[section][key]
-                rules = {
-                    field: tuple(self._renamed_in(rule, *PART_FIELDS[part]) for rule in getattr(holder, field))
-                    for field in CHILDREN[section]
-                }
-                sections[section] = {**sections[section], key: holder.model_copy(update=rules)}
+        if len(self.steps) == 4 and self.steps[2] in PART_FIELDS:
+            section, key, part, _ = self.steps
+            holder = sections[section][key]
+            rules = {
+                field: tuple(self._renamed_in(rule, *PART_FIELDS[part]) for rule in getattr(holder, field))
+                for field in CHILDREN[section]
+            }
+            sections[section] = {**sections[section], key: holder.model_copy(update=rules)}
         return design.model_copy(update=sections)
 
     def waivers(self) -> tuple[Waiver, ...]:
@@ -228,6 +227,13 @@ class _Rename:
             elif isinstance(value, tuple) and old in value:
                 update[field] = tuple(self.name if key == old else key for key in value)
         return holder.model_copy(update=update) if update else holder
+
+    def _nsg(self, nsg: Nsg) -> Model:
+        if self.steps[::2] == ["rule_sets"]:
+            return self._renamed_in(nsg, "rule_sets")
+        # NSGs hold most of a large design, and few of them name any one resource.
+        words = (word for rule in nsg.rules for word in rule.source + rule.destination)
+        return relinked(nsg, self.link) if self.steps[1] in " ".join(words) else nsg
 
     def _intent(self, intent: Intent) -> Intent:
         crossed = {field: tuple(map(self._appliance, getattr(intent, field))) for field in ("via", "not_via")}

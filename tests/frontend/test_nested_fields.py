@@ -10,7 +10,7 @@ from frontend.editing.fields import YamlField
 from frontend.editing.model_form import ModelForm
 from frontend.editing.workload_form import profile_form, workload_form
 from frontend.resources.kinds import KINDS, model_of, parts_of
-from studio.design import edited, to_data
+from studio.design import edited
 from studio.design.documents import parse_document
 from studio.workloads.profile import BUILT_IN, Profile, built_in_names, profile_names
 from tests.frontend.designs import everything
@@ -122,7 +122,7 @@ def as_read(data):
             return ", ".join(sorted(map(str, value)))
         return [loose(each) for each in value] if isinstance(value, list) else str(value).strip()
 
-    return loose(to_data(Profile.model_validate(data)))
+    return loose(Profile.model_validate(data).model_dump(mode="json"))
 
 
 def test_an_edit_of_a_profile_leaves_the_rest_as_it_was_written(form_of):

@@ -82,6 +82,11 @@ def test_rows_are_set_closer_where_round_priorities_would_run_out():
         pasted("".join(rows), design=design)
 
 
+def test_rows_without_priorities_go_ahead_of_a_closing_deny_that_is_pasted_with_them():
+    design = pasted("Rest\t4096\tOutbound\tDeny\t*\t*\t*\t*\nDns\t\tOutbound\tAllow\tUdp\t*\t*\t53")
+    assert [rule.priority for rule in design.custom_rules("web") if rule.direction == "Outbound"] == [100, 4096]
+
+
 def test_a_row_changes_only_the_columns_that_it_has():
     rule = pasted("Name\tDirection\tAccess\tPort\nHttps\tInbound\tAllow\t8443").nsgs["web"].rules[0]
     assert (rule.priority, rule.source, rule.ports) == (200, ("vnet:app",), ("8443",))
