@@ -107,10 +107,7 @@ def parse_span(text: str) -> Span:
     if plain := _plain_prefix(text):
         return plain
     if "-" in text:
-        start, end = (parse_span(part.strip()) for part in text.split("-", 1)) if text.count("-") == 1 else (None, None)
-        if not start or not end or start.size + end.size > 2 or start.version != end.version or start > end:
-            raise ValueError(f"{quoted(text)} is not a range from a lower address to a higher one")
-        return Span(start.version, start.first, end.last)
+        return _range(text)
     try:
         parts = _PREFIX.fullmatch(text)
         address = netaddr.IPAddress(parts[1] if parts else "", flags=netaddr.INET_PTON)
@@ -125,6 +122,14 @@ def parse_span(text: str) -> Span:
         network = ip_text(address.version, int(address) & ~host_bits)
         raise ValueError(f"{quoted(text)} has host bits set. Did you mean '{network}/{length}' or '{address}'?")
     return Span(address.version, int(address), int(address) | host_bits)
+
+
+def _range(text: str) -> Span:
+    if text.count("-") == 1:
+        start, end = (parse_span(part.strip()) for part in text.split("-"))
+        if start.size == end.size == 1 and start.version == end.version and start <= end:
+            return Span(start.version, start.first, end.last)
+    raise ValueError(f"{quoted(text)} is not a range from a lower address to a higher one")
 
 
 @lru_cache(maxsize=1 << 17)

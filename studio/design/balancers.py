@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from studio.design.addresses import ANY, ports_text
 from studio.design.fields import (
     EMPTY,
     Entry,
@@ -70,6 +71,10 @@ class BalancingRule(Entry):
     probe: Text | None = None
     outbound_snat: bool = Field(True, description="The pool also reaches the Internet through this public front end.")
 
+    @property
+    def frontend_ports(self) -> str:
+        return str(self.port or ANY)
+
 
 class InboundNatRule(Entry):
     frontend: Text
@@ -80,6 +85,10 @@ class InboundNatRule(Entry):
     target: OneAddress | None = None
     pool: Text | None = None
     floating_ip: bool = False
+
+    @property
+    def frontend_ports(self) -> str:
+        return ports_text(self.port, max(self.last_port or 0, self.port)) if self.port else ANY
 
 
 class OutboundRule(Entry):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
@@ -51,10 +52,15 @@ def dump_json(design: Design) -> str:
 
 def dump_yaml(model: Model) -> str:
     """A design, or a part of one, laid out for people: one rule or route to a line."""
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     root = _node(to_data(model), model)
     root.flow_style = False
-    return str(yaml.serialize(root, Dumper=dumper, allow_unicode=True, width=1 << 20))
+    return _serialized(root)
+
+
+def dump_line(data: Any) -> str:
+    """Plain data as one line of YAML, which can stand in a block or in a flow collection."""
+    root = yaml.SequenceNode("tag:yaml.org,2002:seq", [_node(data, None)], flow_style=True)
+    return _serialized(root).strip()[1:-1]
 
 
 def design_schema() -> dict[str, Any]:
@@ -66,24 +72,29 @@ def design_schema() -> dict[str, Any]:
 def _node(data: Any, original: Any, *, in_list: bool = False) -> Any:
     """`original` is the part of the model that the data came from; it tells our keys from users' keys."""
     if isinstance(data, dict):
-        is_model = isinstance(original, Model)
-        keys = (
-            sorted(data, key=lambda key: _RANK.get(key, 0)) if is_model and not isinstance(original, Design) else data
-        )
-        pairs = []
-        for key in keys:
-            value = data[key]
-            if is_model and key in _SINGLE_VALUES and isinstance(value, list) and len(value) == 1:
-                value = value[0] if key not in (original.model_extra or ()) else value
-            part = original.__dict__.get(key) if is_model else original.get(key) if isinstance(original, dict) else None
-            pairs.append((_scalar(key), _node(value, part)))
-        return yaml.MappingNode("tag:yaml.org,2002:map", pairs, flow_style=(in_list and is_model) or not pairs)
+        pairs = [(_scalar(key), _node(value, part)) for key, value, part in _laid_out(data, original)]
+        is_one_line = (in_list and isinstance(original, Model)) or not pairs
+        return yaml.MappingNode("tag:yaml.org,2002:map", pairs, flow_style=is_one_line)
     if isinstance(data, list):
         parts = original if isinstance(original, tuple) else [None] * len(data)
         items = [_node(item, part, in_list=True) for item, part in zip(data, parts, strict=True)]
         is_flat = all(isinstance(item, yaml.ScalarNode) for item in items)
         return yaml.SequenceNode("tag:yaml.org,2002:seq", items, flow_style=is_flat)
     return _scalar(data)
+
+
+def _laid_out(data: dict[str, Any], original: Any) -> Iterator[tuple[str, Any, Any]]:
+    """Each key with its value, and the part of the model that the value came from."""
+    if not isinstance(original, Model):
+        parts = original if isinstance(original, dict) else {}
+        yield from ((key, value, parts.get(key)) for key, value in data.items())
+        return
+    for key in data if isinstance(original, Design) else sorted(data, key=lambda key: _RANK.get(key, 0)):
+        value = data[key]
+        is_ours = key in _SINGLE_VALUES and key not in (original.model_extra or ())
+        if is_ours and isinstance(value, list) and len(value) == 1:
+            value = value[0]
+        yield key, value, vars(original).get(key)
 
 
 def _scalar(value: Any) -> yaml.ScalarNode:
@@ -95,8 +106,6 @@ def _scalar(value: Any) -> yaml.ScalarNode:
     return yaml.ScalarNode(f"tag:yaml.org,2002:{kind}", json.dumps(value))
 
 
-def dump_line(data: Any) -> str:
-    """Plain data as one line of YAML, which can stand in a block or in a flow collection."""
-    root = yaml.SequenceNode("tag:yaml.org,2002:seq", [_node(data, None)], flow_style=True)
+def _serialized(root: yaml.Node) -> str:
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    return str(yaml.serialize(root, Dumper=dumper, allow_unicode=True, width=1 << 20)).strip()[1:-1]
+    return str(yaml.serialize(root, Dumper=dumper, allow_unicode=True, width=1 << 20))

@@ -1,8 +1,9 @@
 """Replaces the names that only a design knows with the addresses that they stand for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from studio.design.addresses import Address, parse_address
+from studio.design.fields import Resource
 from studio.design.model import Design
 
 
@@ -24,6 +25,29 @@ def expand_addresses(design: Design, addresses: Iterable[str], *, keep: tuple[st
 
     add(addresses)
     return list(found)
+
+
+def partly_known(design: Design, addresses: Iterable[str]) -> dict[Address, str]:
+    """The names among these, or in their groups, that may stand for more than the design says; each with why."""
+    sections: dict[str, Mapping[str, Resource]] = {
+        "asg": design.asgs,
+        "ipgroup": design.ip_groups,
+        "site": design.sites,
+        "vnet": design.vnets,
+    }
+    found = {}
+    seen: set[str] = set()
+    waiting = list(addresses)
+    for text in waiting:
+        if text in seen:
+            continue
+        seen.add(text)
+        address = parse_address(text)
+        if address.kind in sections and (why := sections[address.kind][address.name].unknown):
+            found[address] = why
+        if address.kind in ("group", "ipgroup"):
+            waiting += parts_of(design, address) or ()
+    return found
 
 
 def parts_of(design: Design, address: Address) -> tuple[str, ...] | None:

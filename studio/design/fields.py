@@ -129,9 +129,9 @@ def _prefix_or_tag(text: str) -> str:
 
 
 def _public_ip(text: str) -> str:
-    return (
-        str(parse_span(text)) if re.fullmatch(r"[0-9]+(\.[0-9]+){3}(/.*)?|[0-9a-fA-F]*:[0-9a-fA-F:./]+", text) else text
-    )
+    """An address, or the key of a public IP."""
+    is_address = re.fullmatch(r"[0-9]+(\.[0-9]+){3}(/.*)?|[0-9a-fA-F]*:[0-9a-fA-F:./]+", text)
+    return str(parse_span(text)) if is_address else text
 
 
 def _key(text: str) -> str:
@@ -141,9 +141,8 @@ def _key(text: str) -> str:
 
 
 def _band(text: str) -> str:
-    if not (ends := re.fullmatch(r"([0-9]{1,9})(?:\s*-\s*([0-9]{1,9}))?", text)) or int(ends[1]) > int(
-        ends[2] or ends[1]
-    ):
+    ends = re.fullmatch(r"([0-9]{1,9})(?:\s*-\s*([0-9]{1,9}))?", text)
+    if not ends or int(ends[1]) > int(ends[2] or ends[1]):
         raise ValueError(f"{quoted(text)} should be a band of priorities, such as 100-199")
     return f"{int(ends[1])}-{int(ends[2] or ends[1])}"
 
@@ -156,11 +155,15 @@ def _entries(value: object) -> object:
 
 
 def _items(value: object) -> object:
-    return () if value is None else (value,) if isinstance(value, dict) else value
+    if value is None:
+        return ()
+    return (value,) if isinstance(value, dict) else value
 
 
 def _label(value: object) -> object:
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else value
+    if value is None:
+        return ""
+    return str(value).lower() if isinstance(value, bool) else value
 
 
 def _not_a_flag(value: object) -> object:
@@ -173,6 +176,7 @@ _STRING = {"type": "string"}
 _ONE_STRING = WithJsonSchema(_STRING)
 _LIST = PlainSerializer(list)
 _STRINGS = _one_or_many(_STRING)
+_MAY_BE_EMPTY = BeforeValidator(lambda value: value or {})
 _LEAVE_OUT = "Write Any, or leave the key out"
 
 Text = Annotated[str, StringConstraints(max_length=10_000, pattern=r"^[^\x00]*$")]
@@ -180,12 +184,12 @@ Key = Annotated[str, AfterValidator(_key)]
 Number = Annotated[int, Field(ge=0, le=1 << 31), BeforeValidator(_not_a_flag)]
 Port = Annotated[int, Field(ge=0, le=65535), BeforeValidator(_not_a_flag)]
 Keyed = Annotated[Mapping[Key, T], BeforeValidator(_entries), AfterValidator(FrozenDict)]
-Mapped = Annotated[Mapping[Key, T], BeforeValidator(lambda value: value or {}), AfterValidator(FrozenDict)]
+Mapped = Annotated[Mapping[Key, T], _MAY_BE_EMPTY, AfterValidator(FrozenDict)]
 Listed = Annotated[tuple[T, ...], BeforeValidator(_items)]
-Properties = Annotated[Mapping[str, JsonValue], BeforeValidator(lambda value: value or {}), AfterValidator(FrozenDict)]
+Properties = Annotated[Mapping[str, JsonValue], _MAY_BE_EMPTY, AfterValidator(FrozenDict)]
 Labels = Annotated[
     Mapping[Text, Annotated[Text, BeforeValidator(_label)]],
-    BeforeValidator(lambda value: value or {}),
+    _MAY_BE_EMPTY,
     AfterValidator(FrozenDict),
 ]
 

@@ -55,11 +55,7 @@ class Ownership:
             return rule.owner
         if rule.name.lower().startswith("k8s-azure-lb") and rule.priority in CONTROLLER_PRIORITIES:
             return KUBERNETES
-        if (_BASTION_RULE_OF_A_SHOOT.fullmatch(rule.name) and nsg in self._bastions) or _BASTION_RULE.fullmatch(
-            rule.name
-        ):
-            return GARDENER_BASTION
-        if rule.name.lower().startswith(tuple(self._bastions.get(nsg, ()))):
+        if self._is_bastion_rule(nsg, rule.name):
             return GARDENER_BASTION
         if rule.priority in band_range(self._design.nsgs[nsg].policy_priorities):
             return AZURE_POLICY
@@ -88,7 +84,8 @@ class Ownership:
     def _add_cluster(self, profile: str, settings: dict[str, Any]) -> None:
         if profile == "gardener-shoot":
             for subnet in self._subnets(settings.get("subnet")):
-                self._bastions[subnet.nsg] = [f"{name.lower()}-" for name in _listed(settings.get("bastions"))]
+                beginnings = (f"{name.lower()}-" for name in _listed(settings.get("bastions")))
+                self._bastions.setdefault(subnet.nsg, []).extend(beginnings)
                 self._rule_writers[subnet.nsg].add(KUBERNETES)
                 if settings.get("overlay") is not True:
                     self._add_pod_network(subnet, settings.get("pods"))
@@ -103,6 +100,13 @@ class Ownership:
 
     def _subnets(self, names: object) -> list[Subnet]:
         return [subnet for name in _listed(names) if (subnet := self._design.subnet(name.removeprefix("subnet:")))]
+
+    def _is_bastion_rule(self, nsg: str, name: str) -> bool:
+        if _BASTION_RULE.fullmatch(name):
+            return True
+        if nsg not in self._bastions:
+            return False
+        return bool(_BASTION_RULE_OF_A_SHOOT.fullmatch(name)) or name.lower().startswith(tuple(self._bastions[nsg]))
 
     def _is_pod_route(self, table: str, route: Route) -> bool:
         """One node's share of the pod range, sent to that node."""

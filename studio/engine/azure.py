@@ -1,5 +1,7 @@
 """Facts about Azure's networks that no design states. docs/model.md says where they come from."""
 
+from typing import NamedTuple
+
 from studio.design.addresses import parse_span
 from studio.design.tags import PLATFORM_DNS, PLATFORM_IMDS, PLATFORM_LKM, regional_tag
 from studio.engine.sets.spans import EVERY_IPV4, merged, spans_of, without
@@ -12,6 +14,22 @@ PLATFORM_TAGS = {
     PLATFORM_DNS: (HOST_ADDRESS,),
     PLATFORM_IMDS: (METADATA_ADDRESS,),
     PLATFORM_LKM: spans_of(["20.118.99.224", "23.102.135.246", "40.83.235.53"]),
+}
+
+
+class Traffic(NamedTuple):
+    protocols: tuple[str, ...]
+    ports: tuple[str, ...]
+
+
+# The traffic that Azure treats in its own way, whatever a design says.
+SPECIAL_TRAFFIC = {
+    "dhcp": Traffic(("Udp",), ("67",)),
+    "dns": Traffic(("Tcp", "Udp"), ("53",)),
+    "guest agent": Traffic(("Tcp",), ("80", "32526")),
+    "licensing": Traffic(("Tcp",), ("1688",)),
+    "mail": Traffic(("Tcp",), ("25",)),
+    "metadata": Traffic(("Tcp",), ("80",)),
 }
 
 PRIVATE = spans_of(["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"])

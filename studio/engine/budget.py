@@ -17,9 +17,6 @@ _deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
 
 
 class TooComplexError(UndecidedError):
-    def __init__(self, why: str) -> None:
-        super().__init__(why)
-
     def __str__(self) -> str:
         return f"This design is too complex to decide: {self.args[0]}. There is no verdict."
 

@@ -8,7 +8,7 @@ from studio.design.errors import InputError, quoted, suggestion
 from studio.design.model import Design
 from studio.design.references import References
 from studio.engine.model.filters import Filters
-from studio.engine.model.firewalls import FirewallRules
+from studio.engine.model.firewalls import CompiledFirewall
 from studio.engine.model.fronts import Front, Fronts
 from studio.engine.model.layers import Layers, number_layers
 from studio.engine.model.routes import EffectiveRoute, Routes
@@ -28,7 +28,7 @@ class Network:
     def __init__(self, design: Design, tags: ServiceTags | None = None) -> None:
         self.design, self.tags = design, tags
         self._routes: dict[Hashable, Routes] = {}
-        self._firewalls: dict[str, FirewallRules] = {}
+        self._firewalls: dict[str, CompiledFirewall] = {}
         self._partitions: dict[Hashable, Partition[Any]] = {}
         self.endpoint_sets: dict[Hashable, PacketSet] = {}
 
@@ -73,10 +73,10 @@ class Network:
             found = self._routes[key] = Routes(self.vocabulary, place)
         return found
 
-    def firewall(self, key: str) -> FirewallRules:
+    def firewall(self, key: str) -> CompiledFirewall:
         if key not in self._firewalls:
             outlook = self.routes(self.topology.hosts[f"firewalls/{key}"].place)
-            self._firewalls[key] = FirewallRules(self.design, self.vocabulary, key, outlook)
+            self._firewalls[key] = CompiledFirewall(self.design, self.vocabulary, key, outlook)
         return self._firewalls[key]
 
     def share(self, other: "Network", changed_nsgs: set[str]) -> None:

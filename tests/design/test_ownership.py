@@ -38,6 +38,17 @@ def test_the_owner_of_a_rule(setting, name, priority, owner):
     assert ownership(**setting).of_rule("n", rule) == owner
 
 
+def test_two_shoots_that_share_an_nsg_both_keep_their_bastions():
+    subnets = {"a": {"prefixes": "10.0.0.0/24", "nsg": "n"}}
+    data = {
+        "vnets": {"v": {"address_space": "10.0.0.0/16", "subnets": subnets}},
+        "nsgs": {"n": {}},
+        "workloads": {name: SHOOT | {"bastions": [name]} for name in ("one", "two")},
+    }
+    rules = [Rule(name=f"{name}-ssh", priority=400, direction="Inbound", access="Allow") for name in ("one", "two")]
+    assert {Ownership(design_from_data(data)).of_rule("n", rule) for rule in rules} == {"gardener-bastion"}
+
+
 ROUTES = {
     "a shoot's pods to a node": (SHOOT, "node-1", "100.96.1.0/24", "10.0.0.5", "kubernetes"),
     "its pods to a firewall": (SHOOT, "node-1", "100.96.1.0/24", "10.9.0.4", None),

@@ -52,12 +52,14 @@ class Subject:
     def standing(self, probe, **options):
         return standing(outcome.verdict for outcome in self.outcomes(probe, **options))
 
-    def probe_of(self, example):
-        """The engine's example as a probe. None if it has a tag or a host name for an end."""
+    def probe_of(self, example, source):
+        """The engine's example, from this subnet or site, as a probe. None if an end is a tag or a host name."""
         words = [word.rpartition("@") for word in (example.source, example.destination)]
         if any(address[0].isalpha() and not address.startswith("fd00:") for _, _, address in words):
             return None
         ends = [self.probes.end_at(ip(address), vnet) for vnet, _, address in words]
+        if source.startswith("site:"):
+            ends[0] = ends[0]._replace(place=source)
         packet = Packet(ends[0].address, ends[1].address, example.protocol, example.port, example.source_port)
         return Probe(*ends, packet)
 

@@ -9,7 +9,7 @@ from studio.design.goals import Intent
 from studio.engine import Network, Question, diff, matrix, prove, reach, trace
 from tests.engine.second_opinion import Subject, holds, question, seeds, standing
 from tests.naive.basics import inside, net
-from tests.naive.designs import random_change, random_design
+from tests.naive.designs import EXTRAS, random_change, random_design
 from tests.naive.probes import Probe
 from tests.naive.tags import TAGS
 
@@ -31,6 +31,15 @@ def assert_agrees(answer, possible, probe):
 @pytest.mark.parametrize("seed", seeds(100))
 def test_a_packet_fares_as_the_naive_model_says(seed):
     subject = subject_for(seed)
+    for _ in range(30):
+        probe = subject.probes.any()
+        assert_agrees(trace(subject.network, question(probe)), subject.outcomes(probe), probe)
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+def test_so_does_one_between_two_hubs_or_through_a_translation(seed):
+    features = {*EXTRAS, "balancers", "firewall", "gateway", *(["appliance", "router"] if seed % 3 == 0 else ())}
+    subject = Subject(random_design(seed, features=features), seed, with_tags=seed % 2 == 0)
     for _ in range(30):
         probe = subject.probes.any()
         assert_agrees(trace(subject.network, question(probe)), subject.outcomes(probe), probe)
@@ -65,7 +74,7 @@ def test_the_parts_of_a_set_are_disjoint_complete_and_true(seed):
             assert len(found) == 1, str(probe)
             assert_agrees(found[0], subject.outcomes(probe), probe)
         for part in answer.parts:
-            if probe := subject.probe_of(part.example):
+            if probe := subject.probe_of(part.example, source):
                 assert_agrees(part, subject.outcomes(probe), probe)
 
 
@@ -100,7 +109,7 @@ def test_the_matrix_says_how_much_connects(seed):
         state = grid.state(source, destination)
         if state in ("some", "unknown"):
             asked = Question((source,), (destination,), ("Tcp",), (str(port),), ("1024-65535",))
-            witnesses = [(part, subject.probe_of(part.example)) for part in trace(subject.network, asked).parts]
+            witnesses = [(part, subject.probe_of(part.example, source)) for part in trace(subject.network, asked).parts]
             shown = {subject.standing(probe) if probe else standing([part.verdict]) for part, probe in witnesses}
             assert len(shown) > 1 and "allowed" in shown if state == "some" else "unknown" in shown, asked
 
@@ -174,7 +183,7 @@ def test_an_intent_holds_unless_a_connection_breaks_it(seed):
         for probe in within if proof.status != "violated" else ():
             is_doubtful = proof.status == "unproven" and subject.standing(probe) == "unknown"
             assert is_doubtful or status_of(intent, subject.outcomes(probe)) in ("holds", proof.status), intent
-        if proof.status == "violated" and (example := subject.probe_of(proof.counter_example.example)):
+        if proof.status == "violated" and (example := subject.probe_of(proof.counter_example.example, source.cell)):
             assert status_of(intent, subject.outcomes(example)) == "violated", intent
 
 
@@ -224,6 +233,8 @@ def with_something_unread(design, random):
         "route_tables": (),
         "firewall_policies": (),
         "ip_groups": (),
+        "public_ips": ("address",),
+        "nat_gateways": (),
         "admin_rules": ("vnets", "order"),
         "nics": ("subnet", "ips", "asgs", "public_ip", "secondary_public_ips", "ip_forwarding"),
         "firewalls": ("kind", "subnet", "ip", "public_ips", "ip_forwarding"),
@@ -239,6 +250,9 @@ def with_something_unread(design, random):
         options.append({f"vnets/{key}": {"address_space": vnet.address_space, "subnets": subnets} | unread})
         options += [{f"vnets/{key}/subnets/{name}": subnet} for name, subnet in subnets.items()]
         options += [{f"vnets/{key}/peerings/{peer}": unread} for peer in vnet.peerings]
+    for key, balancer in design.load_balancers.items():
+        pool = {"members": balancer.pools["back"].members[1:]} | unread
+        options.append({f"load_balancers/{key}/pools": {"back": pool}})
     for asg in design.asgs:
         options.append(
             {f"asgs/{asg}": unread} | {f"nics/{n}/asgs": None for n, nic in design.nics.items() if asg in nic.asgs}

@@ -70,6 +70,71 @@ def test_an_intent_about_nothing_is_not_a_pass():
     assert empty.status == "unproven"
 
 
+@pytest.mark.parametrize("end", ["asg:some", "ipgroup:some", "group:nested"])
+def test_an_intent_about_a_group_that_may_have_other_members_is_unproven(end):
+    changes = {
+        "asgs/some": {"unknown": "not read"},
+        "nics/one": {"subnet": "main/front", "ips": "172.20.1.4", "asgs": "some"},
+        "ip_groups/some": {"addresses": "172.20.1.4", "unknown": "not read"},
+        "groups/nested": ["asg:some"],
+    }
+    assert proof(FLAT, {"from": end, "to": "subnet:main/back", "expect": "allow"}, changes).status == "unproven"
+
+
+SECOND_CIRCUIT = {
+    "vnets/east": {
+        "address_space": "10.200.0.0/20",
+        "subnets": {"jobs": {"prefixes": "10.200.0.0/24"}},
+        "peerings": {"core": {}},
+    },
+    "vnets/core/peerings/east": {},
+    "gateways/far": {"vnet": "east"},
+    "sites/mirror": {"gateway": "far", "prefixes": "172.30.0.0/16"},
+}
+
+
+def test_an_address_behind_two_circuits_comes_by_the_one_that_serves_the_other_end():
+    net = network(ESTATE, SECOND_CIRCUIT)
+    for end, gateway in (("tools", "gateways/link"), ("jobs", "gateways/far")):
+        answer = ask(net, f"172.30.0.9 to {end} 22")
+        assert (answer.verdict, answer.via) == ("allowed", (gateway,))
+
+
+def test_a_deny_intent_counts_every_circuit():
+    intent = {"from": "172.30.0.9", "to": "subnet:core/tools", "expect": "deny"}
+    changes = SECOND_CIRCUIT | {
+        "route_tables/inward/routes/tools": hop("10.100.2.0/24", "None"),
+        "route_tables/round": {"routes": [{"name": "over", **hop("10.100.0.0/20", "10.200.0.4")}]},
+        "vnets/east/subnets/GatewaySubnet": {"prefixes": "10.200.1.0/26", "route_table": "round"},
+        "nics/router": {"subnet": "east/jobs", "ips": "10.200.0.4", "ip_forwarding": True},
+        "vnets/core/peerings/east": {"allow_forwarded_traffic": True},
+    }
+    assert fate(network(ESTATE, changes), "172.30.0.9 to tools 22") == "dropped blackhole tools"
+    assert proof(ESTATE, intent, changes).status == "violated"
+
+
+def test_a_profile_that_frees_a_subnet_from_admin_rules_opens_flows():
+    before = {
+        "admin_rules/org": {"vnets": "main", "rules": [{"name": "no", **rule(1, "In", "Deny", ports=1)}]},
+        "profiles/ours": {"extends": "api-management"},
+        "workloads/door": {"profile": "ours", "subnet": "main/back"},
+    }
+    assert said(FLAT, {"profiles/ours": {"extends": "application-gateway"}}, before) == [
+        "opened: all of main to main/back, TCP and UDP 1"
+    ]
+
+
+def test_a_comparison_leaves_each_network_its_own_design():
+    new = network(FLAT, {"vnets/main/subnets/back/existing": True})
+    diff(network(FLAT), new)
+    assert new.place("main/back").subnet.existing
+
+
+def test_a_workloads_settings_are_not_taken_for_addresses():
+    workload = {"workloads/w": {"profile": "ours", "destination": "the archive"}}
+    assert said(FLAT, CLOSED, workload, TAGS) == said(FLAT, CLOSED, None, TAGS) != []
+
+
 def test_reach_lists_cells_with_exact_boxes():
     cells = {(cell["from"], cell["to"]): cell["flows"] for cell in reach(network(ESTATE)).as_json()["cells"]}
     (box,) = cells["subnet:shop/web", "subnet:bank/ledger"]
@@ -202,6 +267,7 @@ def test_past_its_time_the_engine_refuses_and_then_works_again(monkeypatch):
         ("10.101.0.4 to ledger 5432", "10.101.0.4 to subnet:bank/ledger, TCP 5432"),
         ("From Branch -> shop/web on udp/53", "site:branch to subnet:shop/web, UDP 53"),
         ("shop, bank > storage.uksouth ssh", "vnet:shop, vnet:bank to Storage.UKSouth, TCP 22"),
+        ("web to ledger ping, ssh", "subnet:shop/web to subnet:bank/ledger, ICMP and TCP 22"),
         ("web example.org", "subnet:shop/web to fqdn:example.org, all traffic"),
     ],
 )

@@ -160,3 +160,28 @@ def test_an_nsg_that_was_not_read_hides_no_certain_denial():
     )
     assert fate(net, "front to back 80") == "unknown outside-design back"
     assert fate(net, "front to back 22") == "denied nsg no"
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict"),
+    [({"destination": "group:platform"}, "denied"), ({"unknown": "its destination is a parameter"}, "unknown")],
+)
+def test_a_rule_may_name_a_platform_service_through_a_group_or_unseen(fields, verdict):
+    changes = {"groups/platform": ["AzurePlatformDNS"], "nsgs/front/rules/no": rule(100, "Out", "Deny", **fields)}
+    assert ask(network(FLAT, changes), "front to 168.63.129.16 dns").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"subnet": "main/back"}, "allowed"),
+        ({"subnet": "subnet:main/back"}, "allowed"),
+        ({"subnet": "main/back", "network_isolation": True}, "denied admin-rule no"),
+    ],
+)
+def test_admin_rules_skip_an_application_gateway_unless_it_is_isolated(settings, expected):
+    changes = {
+        "admin_rules/org": {"vnets": "main", "rules": [{"name": "no", **rule(1, "In", "Deny")}]},
+        "workloads/door": {"profile": "application-gateway", **settings},
+    }
+    assert fate(network(FLAT, changes), "front to back 80") == expected

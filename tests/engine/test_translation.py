@@ -182,3 +182,67 @@ def test_storage_of_the_same_region_needs_no_way_out(tags):
     net = network(FLAT, tags=tags)
     assert fate(net, "back to Storage.UKSouth 443") == "allowed"
     assert fate(net, "back to Sql 443") == "dropped no-outbound"
+
+
+def test_of_the_ways_out_only_an_address_of_ones_own_or_a_v2_nat_gateway_carries_a_ping():
+    def pinging(changes):
+        return fate(network(FLAT, changes), "172.20.1.4 to 1.1.1.1 ping")
+
+    nat = {"nat_gateways/nat": {"public_ips": "out"}, "vnets/main/subnets/front/nat_gateway": "nat"}
+    assert pinging({}) == "dropped no-outbound"
+    assert pinging({"nics/vm": {"subnet": "main/front", "ips": "172.20.1.4", "public_ip": "51.140.0.8"}}) == "allowed"
+    assert pinging(nat | {"public_ips/out": {}}) == "dropped no-outbound nat"
+    assert pinging(nat | {"public_ips/out": {"sku": "StandardV2"}}) == "allowed"
+    assert pinging(nat | {"public_ips/out": {"unknown": "not read"}}) == "unknown outside-design nat"
+
+
+def test_azure_firewall_lets_a_ping_through_to_a_spoke_and_not_to_the_internet():
+    net = network(ESTATE, {"firewalls/wall/network_rules/all": {}})
+    assert fate(net, "web to ledger ping") == "allowed"
+    assert fate(net, "web to 1.1.1.1 ping") == "dropped no-outbound wall"
+
+
+def test_a_nat_gateway_with_an_ipv6_address_carries_ipv6():
+    changes = {
+        "vnets/main/address_space": ["172.20.0.0/16", "fd12::/48"],
+        "vnets/main/subnets/back/prefixes": ["172.20.2.0/24", "fd12:0:0:2::/64"],
+        "vnets/main/subnets/back/nat_gateway": "nat",
+        "nat_gateways/nat": {"public_ips": ["51.140.0.9", "2603:1020::9"]},
+    }
+    net = network(FLAT, changes)
+    assert ask(net, "back to 2606:4700::1111 443").egress_addresses == ("2603:1020::9",)
+    assert ask(net, "back to 1.1.1.1 443").egress_addresses == ("51.140.0.9",)
+
+
+@pytest.mark.parametrize(
+    ("members", "expected"),
+    [("nic:m5", "allowed"), ("nic:m4", "dropped"), ("nic:m4, nic:m5", "unknown"), ("subnet:main/back", "unknown")],
+)
+def test_a_back_end_cannot_reach_itself_by_its_internal_front_end(members, expected):
+    changes = balancer({"subnet": "main/back", "ip": "172.20.2.100"})
+    net = network(FLAT, changes | {"load_balancers/lb/pools": {"all": {"members": members}}})
+    assert ask(net, "m4 to 172.20.2.100 80").verdict == expected
+    assert fate(net, "front to 172.20.2.100 80") == "allowed"
+
+
+def test_a_network_rule_for_a_host_name_may_match_a_bare_address():
+    clock = {"destination": "fqdn:time.example.org", "protocol": "Udp", "ports": 123}
+    net = network(ESTATE, {"firewalls/wall/network_rules/clock": clock})
+    assert fate(net, "ledger to time.example.org ntp") == "allowed"
+    assert fate(net, "ledger to 1.1.1.1 ntp") == "unknown outside-design clock"
+    assert fate(net, "ledger to 1.1.1.1 443") == "denied firewall wall"
+
+
+def test_a_dnat_rule_takes_only_its_own_address_of_a_prefix():
+    changes = {
+        "firewalls/wall/public_ips": "51.140.0.0/30",
+        "firewalls/wall/dnat_rules/shell/destination": "51.140.0.1",
+    }
+    net = network(network(ESTATE, DNAT).design, changes)
+    assert fate(net, "1.1.1.1 to 51.140.0.1 2200") == "allowed"
+    assert fate(net, "1.1.1.1 to 51.140.0.2 2200") == "denied firewall wall"
+
+
+def test_the_way_from_inside_to_a_public_ip_with_no_address_yet_is_unknown():
+    changes = {"public_ips/door": {}, "nics/vm": {"subnet": "main/back", "ips": "172.20.2.4", "public_ip": "door"}}
+    assert fate(network(FLAT, changes), "front to door 22") == "unknown outside-design"

@@ -27,6 +27,8 @@ FEATURES = (
 )
 # Each design has few of these, and a deployable one has none.
 ODDITIES = ("broken", "public-range", "route-server", "smtp", "twin", "unknowns")
+# Each design has about a third of these, and a deployable one has none.
+EXTRAS = ("basic-balancers", "private-dnat", "second-hub", "subnet-pools")
 
 
 def random_design(seed, *, deployable=False, features=None):
@@ -53,6 +55,8 @@ class Builder:
         self.deployable = deployable
         drawn = {name for name in FEATURES if self.chance(0.5)}
         drawn |= {name for name in ODDITIES if self.chance(0.15) and not deployable}
+        extras = Random(f"extras-{seed}")
+        drawn |= {name for name in EXTRAS if extras.random() < 0.35 and not deployable}
         self.features = drawn if features is None else set(features)
         self.data = {"format": 1, "name": f"random-{seed}", "region": "westeurope", "vnets": {}}
         self.rules = Rules(self)
@@ -63,6 +67,8 @@ class Builder:
         self._add_vnets()
         self._add_gateways()
         self._add_peerings()
+        if self.has("second-hub"):
+            self._add_second_hub()
         self._add_hosts()
         self._add_firewalls()
         self._add_balancers()
@@ -160,6 +166,30 @@ class Builder:
                 if self.has("broken") and self.chance(0.2):
                     del vnets[one]["peerings"][other]
 
+    def _add_second_hub(self):
+        """In another region, with a spoke of its own. Its site may be a second circuit to the first hub's."""
+        vnets = self.data["vnets"]
+        for name, base in (("east", "10.5"), ("four", "10.6")):
+            subnet = {"prefixes": [f"{base}.1.0/24"], "default_outbound_access": self.chance(0.6)}
+            vnets[name] = {"region": "northeurope", "address_space": [f"{base}.0.0/16"], "subnets": {"a": subnet}}
+            vnets[name]["peerings"] = {}
+            self.subnets.append(f"{name}/a")
+        for one, other, probability in (("east", "four", 1), ("hub", "east", 0.9), ("hub", "four", 0.2)):
+            if self.chance(probability):
+                self._peer(one, other)
+        if self.has("gateway") and self.chance(0.7):
+            vnets["east"]["subnets"]["GatewaySubnet"] = {"prefixes": ["10.5.0.64/27"]}
+            vnets["east"]["peerings"]["four"]["allow_gateway_transit"] = True
+            vnets["four"]["peerings"]["east"]["use_remote_gateways"] = self.chance(0.9)
+            self.data["gateways"]["gw-east"] = {"vnet": "east", "kind": self.pick(("Vpn", "ExpressRoute"))}
+            is_joined = "hub" in vnets["east"]["peerings"]
+            prefixes = self.data["sites"]["hq"]["prefixes"] if is_joined and self.chance(0.4) else ["172.28.0.0/16"]
+            self.data["sites"]["plant"] = {"gateway": "gw-east", "prefixes": prefixes}
+
+    def _peer(self, one, other):
+        vnets = self.data["vnets"]
+        vnets[one]["peerings"][other], vnets[other]["peerings"][one] = self._link(), self._link()
+
     def _link(self):
         return {"allow_vnet_access": self.chance(0.93), "allow_forwarded_traffic": self.chance(0.8)}
 
@@ -202,6 +232,9 @@ class Builder:
             self._add_firewall("fw", "AzureFirewall", "hub/AzureFirewallSubnet")
             if "nat-hub" in self.section("nat_gateways") and self.chance(0.5):
                 subnet["nat_gateway"] = "nat-hub"
+            if self.has("second-hub"):
+                self.data["vnets"]["east"]["subnets"]["AzureFirewallSubnet"] = {"prefixes": ["10.5.0.0/26"]}
+                self._add_firewall("fw-east", "AzureFirewall", "east/AzureFirewallSubnet")
         if self.has("appliance"):
             self._add_firewall("nva", "Appliance", self._appliance_subnet("nvas", "10.0.9.0/28"))
             self.data["firewalls"]["nva"]["ip_forwarding"] = self.deployable or self.chance(0.9)
@@ -229,7 +262,12 @@ class Builder:
             rule |= {"port": self.pick(PORTS), "outbound_snat": public and self.chance(0.5)}
             floating = self.chance(0.25)
             rule |= {"floating_ip": floating, "backend_port": rule["port"] if floating else self.pick(PORTS)}
-            balancer = self._balancer(f"lb-{name}", front, [f"nic:{key}" for key in self.some(beside, 2)], rule)
+            members = [f"nic:{key}" for key in self.some(beside, 2)]
+            if self.has("subnet-pools") and self.chance(0.7):
+                members = [f"subnet:{subnet}"]
+            balancer = self._balancer(f"lb-{name}", front, members, rule)
+            if self.has("basic-balancers") and self.chance(0.7):
+                balancer["sku"] = "Basic"
             if public and not rule["outbound_snat"] and self.chance(0.6):
                 protocol = self.pick(("Any", "Tcp"))
                 balancer["outbound_rules"] = [
@@ -260,6 +298,8 @@ class Builder:
     def _add_oddities(self):
         if self.has("smtp"):
             self.data["settings"] = {"outbound_smtp": False}
+        if self.has("basic-balancers") and not self.has("service-endpoints"):
+            self.pick(self.data["vnets"].values())["region"] = "northeurope"
         if self.has("twin"):
             subnets = {"a": {"prefixes": ["10.0.1.0/24"], "default_outbound_access": True}}
             self.data["vnets"]["twin"] = {"address_space": ["10.0.0.0/16"], "subnets": subnets, "peerings": {}}
@@ -285,16 +325,31 @@ class Builder:
             self._add_route_table("hub/GatewaySubnet")
         if self.has("firewall") and self.has("broken"):
             self._add_route_table("hub/AzureFirewallSubnet")
+        if self.has("second-hub"):
+            self._join_hubs()
+
+    def _join_hubs(self):
+        """Each firewall sends the other hub's spokes and sites to the other, as a rule."""
+        if "gw-east" in self.section("gateways") and self.chance(0.6):
+            self._add_route_table("east/GatewaySubnet")
+        if not self.has("firewall"):
+            return
+        beyond = {"hub": ("10.6.0.0/16", "172.28.0.0/16"), "east": ("10.1.0.0/16", "10.2.0.0/15", "192.168.0.0/16")}
+        for hub, address in (("hub", "10.5.0.4"), ("east", "10.0.0.4")):
+            hop = {"next_hop": "VirtualAppliance", "next_hop_ip": address}
+            routes = [{"name": f"over-{at}", "prefix": prefix, **hop} for at, prefix in enumerate(beyond[hub])]
+            self.section("route_tables")[f"rt-{hub}-over"] = {"routes": [each for each in routes if self.chance(0.85)]}
+            self.subnet(f"{hub}/AzureFirewallSubnet")["route_table"] = f"rt-{hub}-over"
 
     def _add_route_table(self, subnet):
         name, routes = f"rt-{subnet.replace('/', '-')}", {}
-        inbound = subnet == "hub/GatewaySubnet"
-        if self._favourite in self._next_hops(subnet) and self.chance(0.7):
-            spokes = [
-                vnet["address_space"][0] for key, vnet in self.data["vnets"].items() if key not in ("hub", "twin")
-            ]
-            for prefix in spokes if inbound else [self.pick(("0.0.0.0/0", "0.0.0.0/0", "10.0.0.0/8"))]:
-                routes[prefix] = {"next_hop": "VirtualAppliance", "next_hop_ip": self._favourite}
+        inbound, is_east = subnet.endswith("/GatewaySubnet"), subnet.startswith(("east/", "four/"))
+        favourite = "10.5.0.4" if is_east else self._favourite
+        if favourite in self._next_hops(subnet) and self.chance(0.7):
+            spokes = [vnet for key, vnet in self.data["vnets"].items() if key not in ("hub", "east", "twin")]
+            spaces = [vnet["address_space"][0] for vnet in spokes]
+            for prefix in spaces if inbound else [self.pick(("0.0.0.0/0", "0.0.0.0/0", "10.0.0.0/8"))]:
+                routes[prefix] = {"next_hop": "VirtualAppliance", "next_hop_ip": favourite}
         for _ in range(self.pick((0, 1, 1, 2, 3))):
             prefix = self._route_prefix()
             if not (inbound and prefix.endswith("/0") and self.deployable):
@@ -320,7 +375,8 @@ class Builder:
 
     def _next_hop(self, subnet, prefix):
         vnet = self.data["vnets"][subnet.split("/")[0]]
-        served = subnet.startswith("hub/") or vnet["peerings"].get("hub", {}).get("use_remote_gateways")
+        borrows = any(link.get("use_remote_gateways") for link in vnet["peerings"].values())
+        served = subnet.startswith(("hub/", "east/")) or borrows
         addresses = [] if ":" in prefix else self._next_hops(subnet) + ["10.0.1.20", "10.77.0.4"] * self.has("broken")
         hops = ["None", "Internet", *["VirtualAppliance"] * 3 * bool(addresses)]
         if not self.deployable or prefix in vnet["address_space"] or prefix in self.subnet(subnet)["prefixes"]:
@@ -358,10 +414,7 @@ class Builder:
         vnets = self.data["vnets"]
         spokes = [name for name in vnets if name not in ("hub", "twin")]
         if len(spokes) > 1 and spokes[1] not in vnets[spokes[0]]["peerings"] and self.chance(0.5):
-            vnets[spokes[0]]["peerings"][spokes[1]], vnets[spokes[1]]["peerings"][spokes[0]] = (
-                self._link(),
-                self._link(),
-            )
+            self._peer(*spokes[:2])
         elif links := [link for vnet in vnets.values() for link in vnet["peerings"].values()]:
             link, flag = self.pick(links), self.pick(("allow_forwarded_traffic", "allow_vnet_access"))
             link[flag] = not link[flag]

@@ -39,7 +39,8 @@ def screen_platform(places, subnet, packet, tag):
     design, nic = places.design, places.nic_at(subnet, packet.source)
     for nsg in filter(None, (nic and design.nics[nic].nsg, design.subnet(subnet).nsg)):
         for rule in design.custom_rules(nsg):
-            if tag in rule.destination and _applies(places, rule, subnet, "Outbound", packet):
+            may_name_it = tag in rule.destination or (tag and rule.unknown and rule.destination == ("Any",))
+            if may_name_it and _applies(places, rule, subnet, "Outbound", packet):
                 if rule.access == "Deny":
                     raise Stopped("denied", "nsg", f"nsgs/{nsg}/rules/{rule.name}")
                 break
@@ -102,7 +103,12 @@ def _service_matches(rule, packet):
 
 def dnat_rule(places, firewall, packet):
     rules = _firewall_rules(places, firewall, "dnat_rules", packet)
-    return next((rule for _, rule in rules if _service_matches(rule, packet)), None)
+    public = places.design.firewalls[firewall].public_ips
+    for _, rule in rules:
+        addresses = map(places.public_address, rule.destination or public)
+        if packet.destination in addresses and _service_matches(rule, packet):
+            return rule
+    return None
 
 
 def inspect(places, firewall, packet):

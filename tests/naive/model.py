@@ -38,6 +38,7 @@ class Leg:
     source: object
     firewalls: set = field(default_factory=set)
     answered_by: object = None  # The public address that it went out to. That reply needs no route.
+    ends_in_dnat: bool = False  # The firewall then answers from its own address.
 
 
 class Connection:
@@ -48,17 +49,21 @@ class Connection:
         self.via = []
         self.egress = None
         self.seen = set()
+        self.translations = 0  # Of the destination, by DNAT rules.
 
     def outcome(self):
         try:
             place, packet = self._send(self.legs[0].start, self.packet)
             is_near = place.startswith("site:") and self.places.is_near(place[5:], packet.destination)
-            if is_near or ("/" in self.end and vnet_of(self.end) != vnet_of(place)):
+            if is_near or self._is_astray(vnet_of(place)):
                 raise dropped("no-destination")
             self._reply(place, packet)
         except Stopped as stop:
             return stop.outcome
         return Outcome("allowed", via=tuple(self.via), egress=self.egress, arrival=(place, packet))
+
+    def _is_astray(self, vnet):
+        return "/" in self.end and vnet_of(self.end) != vnet and not self.translations
 
     def _send(self, start, packet):
         """Like each step after it, returns where the packet arrived, and as what."""
@@ -82,8 +87,7 @@ class Connection:
             if leg.answered_by:
                 source = leg.answered_by
             else:
-                # A firewall answers the Internet from its own address.
-                source = translator if translator and leg.start == INTERNET else source
+                source = translator if leg.ends_in_dnat or (translator and leg.start == INTERNET) else source
                 self._retrace(leg, place, translator, Packet(source, leg.source))
             place, translator = leg.start, leg.source if leg.start != INTERNET else None
             self.legs.pop()
@@ -96,7 +100,8 @@ class Connection:
             if stop.outcome.verdict == "unknown" or stop.outcome.reason in ("peering", "asymmetric"):
                 raise
             raise dropped("no-return-route") from None
-        if arrived != leg.start:
+        is_other_circuit = arrived.startswith("site:") and leg.start.startswith("site:")
+        if arrived != leg.start and not (is_other_circuit and not self.places.is_near(arrived[5:], reply.destination)):
             raise dropped("no-return-route")
         if any(f"firewalls/{name}" not in self.seen for name in leg.firewalls):
             raise dropped("asymmetric")
@@ -120,6 +125,7 @@ class Connection:
             case "Peering":
                 if relayed and not set(self.places.gateways(vnet)) & set(self.places.gateways(route.target)):
                     raise dropped("peering", f"vnets/{route.target}/peerings/{vnet}")
+                self._reach_front_end(vnet, route.target, packet.destination)
                 self._cross(vnet, route.target, packet, relayed)
                 return self._deliver(route.target, packet)
             case "VirtualAppliance":
@@ -136,16 +142,35 @@ class Connection:
         if not (relayed or places.holds(vnet, packet.source) or places.link(peer, vnet).allow_forwarded_traffic):
             raise dropped("peering", f"vnets/{peer}/peerings/{vnet}")
 
+    def _reach_front_end(self, vnet, peer, address):
+        places = self.places
+        subnet = places.subnet_at(peer, address)
+        front = subnet and places.frontend_at(subnet, address)
+        if front and self.design.load_balancers[front[0]].sku == "Basic" and places.region(vnet) != places.region(peer):
+            raise dropped("peering", f"vnets/{vnet}/peerings/{peer}")
+
     def _deliver(self, vnet, packet):
         if not (subnet := self.places.subnet_at(vnet, packet.destination)):
             raise dropped("no-destination")
         if self.replying:
             return subnet, packet
-        if "/" in self.end and vnet_of(self.end) != vnet:
+        if self._is_astray(vnet):
             raise dropped("no-destination")
         if front := self.places.frontend_at(subnet, packet.destination):
             return self._balance(*front, packet)
-        screen(self.places, subnet, packet.destination, "Inbound", packet)
+        return self._receive(subnet, packet.destination, packet)
+
+    def _receive(self, subnet, address, packet, *, is_closed=False):
+        """`is_closed` until a rule opens it: the packet came by a Standard public IP."""
+        name = self.places.firewall_at(subnet, address)
+        is_managed = name and self.design.firewalls[name].kind == "AzureFirewall"
+        if not is_managed and not screen(self.places, subnet, address, "Inbound", packet) and is_closed:
+            raise Stopped("denied", "nsg")
+        packet = packet._replace(destination=address)
+        if name and (rule := dnat_rule(self.places, name, packet)):
+            return self._redirect(name, rule, packet)
+        if is_managed:
+            raise Stopped("denied", "firewall", f"firewalls/{name}")
         return subnet, packet
 
     def _backend(self, name, front, packet):
@@ -153,7 +178,8 @@ class Connection:
         places, balancer = self.places, self.design.load_balancers[name]
         for rule in (*balancer.nat_rules, *balancer.rules):
             if rule.frontend == front and rule.protocol in ("Any", packet.protocol) and rule.port in (0, packet.port):
-                members = places.members(balancer.pools[rule.pool].members if rule.pool else [rule.target])
+                words = balancer.pools[rule.pool].members if rule.pool else [rule.target]
+                members = places.members(words, also=packet.source)
                 probe = balancer.probes.get(getattr(rule, "probe", None))
                 healthy = [member for member in members if not probe or self._answers_probe(*member, probe.port)]
                 if not healthy:
@@ -172,11 +198,12 @@ class Connection:
         rule, subnet, address = self._backend(name, front, packet)
         packet = packet._replace(port=rule.backend_port or packet.port)
         if not rule.floating_ip:
+            if address == packet.source:
+                raise dropped("no-destination")
             packet = packet._replace(destination=address)
-        opened = screen(self.places, subnet, address, "Inbound", packet)
-        if self.design.load_balancers[name].frontends[front].public_ip and not opened:
-            raise Stopped("denied", "nsg")
-        return subnet, packet._replace(destination=address)
+        balancer = self.design.load_balancers[name]
+        is_closed = balancer.frontends[front].public_ip and balancer.sku != "Basic"
+        return self._receive(subnet, address, packet, is_closed=is_closed)
 
     def _to_appliance(self, vnet, route, packet, relayed):
         places, address = self.places, ip(route.target)
@@ -184,6 +211,7 @@ class Connection:
         if not (subnet := home and places.subnet_at(home, address)):
             raise dropped("next-hop-unreachable", route.resource)
         if home != vnet:
+            self._reach_front_end(vnet, home, address)
             self._cross(vnet, home, packet, relayed)
         if address != packet.destination and (front := places.frontend_at(subnet, address)):
             _, subnet, address = self._backend(*front, packet)
@@ -287,7 +315,8 @@ class Connection:
         if packet.source != sender:
             raise dropped("no-outbound")
         near_storage = self.places.tags and not self._translator(subnet, packet)
-        if near_storage and self.places.in_service_tag("Storage.WestEurope", packet.destination):
+        storage = "Storage.WestEurope" if self.places.region(vnet_of(subnet)) == "westeurope" else "Storage.NorthEurope"
+        if near_storage and self.places.in_service_tag(storage, packet.destination):
             return self._leave(packet)
         if not self.design.settings.outbound_smtp and (packet.protocol, packet.port) == ("Tcp", 25):
             raise dropped("blackhole")
@@ -316,28 +345,33 @@ class Connection:
             stranded = Stopped("unknown", "outside-design")
         if packet.destination.version == 6:
             raise stranded
+        has_ports = packet.protocol in ("Tcp", "Udp")
         if settings.nat_gateway:
-            if packet.protocol not in ("Tcp", "Udp"):
-                raise dropped("no-outbound")
             public = design.nat_gateways[settings.nat_gateway].public_ips[0]
+            is_v2 = public in design.public_ips and design.public_ips[public].sku == "StandardV2"
+            if not has_ports and not (is_v2 and packet.protocol == "Icmp"):
+                raise dropped("no-outbound")
             return f"nat_gateways/{settings.nat_gateway}", places.public_address(public)
         if firewall and design.firewalls[firewall].public_ips:
+            if not has_ports and design.firewalls[firewall].kind == "AzureFirewall":
+                raise dropped("no-outbound", f"firewalls/{firewall}")
             return f"firewalls/{firewall}", places.public_address(design.firewalls[firewall].public_ips[0])
         if self._translator(subnet, packet):
             raise dropped("no-outbound", f"firewalls/{firewall}")
         if nic and (public := places.public_ips_of(nic).get(str(packet.source))):
             return f"nics/{nic}", places.public_address(public)
-        pooled = False
-        for name, balancer in design.load_balancers.items():
+        behind_standard = False
+        for name, balancer in sorted(design.load_balancers.items()):
             for rule in (*balancer.outbound_rules, *balancer.rules):
-                if (subnet, packet.source) not in places.members(balancer.pools[rule.pool].members):
+                if (subnet, packet.source) not in places.members(balancer.pools[rule.pool].members, packet.source):
                     continue
-                pooled = True
+                behind_standard |= balancer.sku != "Basic"
                 public = balancer.frontends[getattr(rule, "frontend", None) or rule.frontends[0]].public_ip
-                carried = ("Tcp", "Udp") if rule.protocol == "Any" else (rule.protocol,)
-                if public and getattr(rule, "outbound_snat", True) and packet.protocol in carried:
+                carries_both = rule.protocol == "Any" or (balancer.sku == "Basic" and rule in balancer.rules)
+                is_carried = has_ports if carries_both else packet.protocol == rule.protocol
+                if public and getattr(rule, "outbound_snat", True) and is_carried:
                     return f"load_balancers/{name}", places.public_address(public)
-        if settings.default_outbound_access and not pooled:
+        if settings.default_outbound_access and not behind_standard and has_ports:
             return "default", None
         raise stranded
 
@@ -372,15 +406,24 @@ class Connection:
     def _dnat(self, name, packet):
         firewall = self.design.firewalls[name]
         address, third_party = ip(firewall.ip), firewall.kind == "Appliance"
-        self._visit(f"firewalls/{name}")
-        if third_party and not screen(
-            self.places, firewall.subnet, address, "Inbound", packet._replace(destination=address)
-        ):
+        arriving = packet._replace(destination=address)
+        if third_party and not screen(self.places, firewall.subnet, address, "Inbound", arriving):
             raise Stopped("denied", "nsg")
         if not (rule := dnat_rule(self.places, name, packet)):
             raise Stopped("denied", "firewall", f"firewalls/{name}")
+        return self._redirect(name, rule, packet)
+
+    def _redirect(self, name, rule, packet):
+        firewall = self.design.firewalls[name]
+        address = ip(firewall.ip)
+        self.translations += 1
+        self.legs[-1].ends_in_dnat = True
+        if self.translations > 8:
+            raise dropped("loop")
+        self.seen = set()
+        self._visit(f"firewalls/{name}")
         packet = packet._replace(destination=ip(rule.translated_address), port=rule.translated_port or packet.port)
         packet = self._translate(firewall.subnet, address, packet)
-        if third_party:
+        if firewall.kind == "Appliance":
             screen(self.places, firewall.subnet, address, "Outbound", packet)
         return self._send_on(firewall.subnet, packet, address)

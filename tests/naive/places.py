@@ -101,10 +101,25 @@ class Places:
                     return name, key
         return None
 
-    def members(self, words):
-        """The subnet and address of each NIC in a pool."""
-        nics = [self.design.nics[word.removeprefix("nic:")] for word in words]
-        return [(nic.subnet, ip(nic.ips[0])) for nic in nics]
+    def members(self, words, also=None):
+        """The subnet and address of each machine in a pool. Of a whole subnet: some of each kind, and `also`."""
+        found = []
+        for kind, _, name in (word.partition(":") for word in words):
+            if kind == "nic":
+                found.append((self.design.nics[name].subnet, ip(self.design.nics[name].ips[0])))
+                continue
+            for prefix in (prefix for prefix in map(net, self.design.subnet(name).prefixes) if prefix.version == 4):
+                middle = prefix.num_addresses // 2
+                addresses = [prefix[at] for at in (*range(4, 13), middle - 1, middle, middle + 1, -2)]
+                addresses += [also] if also and also in prefix else []
+                found += [(name, address) for address in dict.fromkeys(addresses) if self._is_machine(name, address)]
+        return found
+
+    def _is_machine(self, subnet, address):
+        return not self.endpoint_at(subnet, address) and not self.frontend_at(subnet, address)
+
+    def region(self, vnet):
+        return self.design.vnets[vnet].region or self.design.region
 
     def in_service_tag(self, tag, address):
         if self.tags is not None:

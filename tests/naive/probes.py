@@ -51,7 +51,7 @@ class Probes:
             for address in (prefix[4], prefix[5], prefix[6], prefix[prefix.num_addresses // 2], prefix[-2])
         ]
         self.places = Places(design, None, None)
-        offices = map(ip, ("192.168.1.16", "192.168.1.32", "192.168.15.255", "172.20.0.1", "172.24.0.1"))
+        offices = map(ip, ("192.168.1.16", "192.168.1.32", "192.168.15.255", "172.20.0.1", "172.24.0.1", "172.28.0.1"))
         self.on_premises = [end for end in map(self.end_at, offices) if end.place]
         self.internet = [end for end in map(self.end_at, map(ip, PUBLIC)) if end.place == INTERNET]
         self._served = _served(design)
@@ -86,6 +86,10 @@ class Probes:
     def any(self):
         strays = [End("", address) for address in (*map(ip, _NOWHERE), HOST, METADATA)]
         between_sites = [[end for end in self.on_premises if end.place == f"site:{name}"] for name in ("hq", "branch")]
+        firewalls = [End(wall.subnet, ip(wall.ip)) for wall in self.design.firewalls.values()]
+        served = [end for end in (*firewalls, *self.balanced) if self._served.get(end.address)]
+        if served and self.random.random() < 0.2:
+            return self._between([(self.senders, served)] * 3 + [(self.on_premises, served)])
         if self.random.random() < 0.15:
             return self._between([(self.senders, strays), (self.senders, self.fronts), between_sites])
         return self._ordinary()
@@ -109,11 +113,28 @@ class Probes:
             source, destination = map(choice, choice([pair for pair in pairs if all(pair)]))
             if source.address.version == destination.address.version and source.address != destination.address:
                 break
+        source = self._by_usual_circuit(source, destination)
         if (served := self._served.get(destination.address)) and self.random.random() < 0.7:
             return Probe(source, destination, Packet(source.address, destination.address, *choice(served)))
         protocol = choice(("Tcp",) * 6 + ("Udp", "Udp", "Icmp", "Esp"))
         ports = (choice(_PORTS), choice(_SOURCE_PORTS)) if protocol in ("Tcp", "Udp") else (None, None)
         return Probe(source, destination, Packet(source.address, destination.address, protocol, *ports))
+
+    def _by_usual_circuit(self, source, destination):
+        """A question cannot say by which of two circuits a bare address comes in."""
+        design = self.design
+        if not source.place.startswith("site:") or "/" not in destination.place:
+            return source
+
+        def rank(name):
+            gateway = design.sites[name].gateway
+            serves = gateway in self.places.gateways(vnet_of(destination.place))
+            length, _ = self.places.site_for([name], source.address)
+            return not serves, -length, design.gateways[gateway].kind != "ExpressRoute", name
+
+        names = [name for name, site in design.sites.items() if inside(source.address, site.prefixes)]
+        joined = [name for name in names if self.places.is_near(name, destination.address)]
+        return End(f"site:{min(joined or names, key=rank)}", source.address)
 
 
 def _served(design):
@@ -123,7 +144,10 @@ def _served(design):
     served |= {name: [] for gateway in design.nat_gateways.values() for name in gateway.public_ips}
     for key, firewall in design.firewalls.items():
         rules = [rule for holder in design.rule_holders(key).values() for rule in holder.dnat_rules]
-        served |= {name: [("Tcp", int(rule.ports[0])) for rule in rules] for name in firewall.public_ips}
+        public = [("Tcp", int(rule.ports[0])) for rule in rules if not rule.destination]
+        served |= dict.fromkeys(firewall.public_ips, public)
+        if private := [("Tcp", int(rule.ports[0])) for rule in rules if rule.destination]:
+            served[firewall.ip] = private
     for balancer in design.load_balancers.values():
         services = [(rule.protocol, rule.port) for rule in (*balancer.rules, *balancer.nat_rules) if rule.port]
         served |= {front.public_ip or front.ip: services for front in balancer.frontends.values()}

@@ -16,6 +16,9 @@ def add_rarities(data, random):
             data["public_ips"][nic["public_ip"]]["sku"] = "Basic"
         if len(nic["ips"]) > 1 and ":" not in nic["ips"][1] and random.random() < 0.5:
             nic["secondary_public_ips"] = {nic["ips"][1]: f"20.50.1.{index}"}
+    for gateway in data.get("nat_gateways", {}).values():
+        if (address := data.get("public_ips", {}).get(gateway["public_ips"][0])) and random.random() < 0.5:
+            address["sku"] = "StandardV2"
     for holder in (*data.get("firewalls", {}).values(), *data.get("firewall_policies", {}).values()):
         for rule in few(holder.get("application_rules", ())):
             rule["fqdn_tags"] = ["WindowsUpdate"]

@@ -157,6 +157,10 @@ class Rules:
             holders[0]["network_rules"].append({"name": "rest", "source": self.pick(("Any", "10.0.0.0/8"))})
         if firewall["public_ips"] and self.chance(0.5):
             holders[0]["dnat_rules"] = self._list(self._dnat_rule, 2)
+        if self.has("private-dnat"):
+            private = [self._dnat_rule() | {"destination": firewall["ip"]} for _ in range(2)]
+            private[0]["source"] = self.pick(("Any", "10.0.0.0/8", "192.168.0.0/16"))
+            holders[0].setdefault("dnat_rules", []).extend(private)
 
     def _firewall_addresses(self, words=()):
         if self.section("ip_groups") and self.chance(0.15):

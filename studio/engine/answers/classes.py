@@ -1,52 +1,46 @@
 """Sorts addresses, ports and host names into classes that nothing in a design tells apart.
 
-Packets whose fields are of the same classes fare alike, so one walk answers for all of them. Whatever new thing
-forwarding looks at must be listed here too.
+Packets whose fields are of the same classes fare alike, so one walk answers for all of them.
+
+The classes are read from the design, and not from the sets that forwarding builds: those are built only for the places
+that a walk meets, and building them all takes longer than many a whole replay. So whatever new thing forwarding looks
+at must be listed here too. A test records each set that it builds, and fails if one cuts through a class.
 """
 
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
-from operator import xor
 from random import Random
 from typing import Any
 
 from studio.design.addresses import LAST_PORT, Span, parse_address, parse_ports, parse_span
+from studio.design.balancers import BalancingRule, InboundNatRule
+from studio.design.firewalls import ApplicationRule, DnatRule, NetworkRule
 from studio.design.tags import regional_tag
 from studio.engine import azure
+from studio.engine.forwarding.balancers import kinds_of_host
 from studio.engine.network import Network
-from studio.engine.sets.codes import joined
+from studio.engine.sets.codes import Interval, joined
+from studio.engine.sets.lines import IPV6_START, on_line, sweep
 from studio.engine.sets.spans import EVERY_IPV4, Spans, spans_of
-
-_PLATFORM_PORTS = ("25", "53", "67", "80", "1688", "32526")
-_IPV6 = 1 << 128  # Added to IPv6 addresses, so that both versions lie on one line.
-
-Intervals = tuple[tuple[int, int], ...]
 
 
 class _Line:
     """Numbers the points of a line, so that two have one number when the same sets hold them."""
 
-    def __init__(self, sets: Iterable[Intervals]) -> None:
-        # A point's mark is the XOR of its sets' random labels, which stays small however many sets there are.
+    def __init__(self, sets: Iterable[Iterable[Interval]]) -> None:
+        # Random labels keep a mark small however many sets there are.
         labels = Random(0)
-        changes: dict[int, int] = defaultdict(int, {0: 0})
-        for intervals in dict.fromkeys(sets):
-            label = labels.getrandbits(128)
-            for first, last in joined(intervals):
-                changes[first] ^= label
-                changes[last + 1] ^= label
-        self._edges = sorted(changes)
+        self._edges, marks = sweep((labels.getrandbits(128), joined(intervals)) for intervals in sets)
         numbers: dict[int, int] = {}
-        marks = accumulate((changes[edge] for edge in self._edges), xor)
         self._numbers = [numbers.setdefault(mark, len(numbers)) for mark in marks]
 
     def at(self, point: int) -> int:
         return self._numbers[bisect_right(self._edges, point) - 1]
 
     def address(self, address: Span) -> int:
-        return self._numbers[bisect_right(self._edges, address[1] if address[0] == 4 else address[1] + _IPV6) - 1]
+        version, point, _ = address
+        return self._numbers[bisect_right(self._edges, point if version == 4 else point + IPV6_START) - 1]
 
 
 class Classes:
@@ -57,11 +51,12 @@ class Classes:
         places = [spans for network in networks for spans in (*_places(network), *_routed(network))]
         rules = [(network, rule) for network in networks for rule in _rules(network)]
         sources, destinations = (
-            _Line(map(_on_line, (*places, *_named(rules, side)))) for side in ("source", "destination")
+            _Line(map(on_line, dict.fromkeys((*places, *_named(rules, side))))) for side in ("source", "destination")
         )
         self.source, self.destination = sources.address, destinations.address
-        fixed = [(port,) for network in networks for port in (*_PLATFORM_PORTS, *_balanced_ports(network))]
-        self.ports = _port_classes([*fixed, *(rule.ports for _, rule in rules)])
+        special = [traffic.ports for traffic in azure.SPECIAL_TRAFFIC.values()]
+        balanced = [(ports,) for network in networks for ports in _balanced_ports(network)]
+        self.ports = _port_classes([*special, *balanced, *(rule.ports for _, rule in rules)])
         self.source_ports = _port_classes(getattr(rule, "source_ports", ()) for _, rule in rules)
         self._patterns = {pattern for network, rule in rules for pattern in _host_patterns(network, rule)}
 
@@ -70,12 +65,8 @@ class Classes:
         return tuple(pattern for pattern in candidates if pattern in self._patterns)
 
 
-def _on_line(spans: Spans) -> Intervals:
-    return tuple((s.first, s.last) if s.version == 4 else (s.first + _IPV6, s.last + _IPV6) for s in spans)
-
-
 def _port_classes(lists: Iterable[tuple[str, ...]]) -> list[int]:
-    line = _Line(tuple(map(parse_ports, texts)) for texts in dict.fromkeys(lists))
+    line = _Line(map(parse_ports, texts) for texts in dict.fromkeys(lists))
     return list(map(line.at, range(LAST_PORT + 1)))
 
 
@@ -89,18 +80,18 @@ def _rules(network: Network) -> Iterator[Any]:
 
 
 def _named(rules: list[tuple[Network, Any]], side: str) -> Iterator[Spans]:
-    """A DNAT rule's destinations are the firewall's own addresses, which are among the places."""
-    stated = ((n, getattr(r, side, ())) for n, r in rules if side == "source" or not hasattr(r, "translated_address"))
-    for network, words in dict.fromkeys(stated):
+    """A DNAT rule's destinations are public IPs, which are among the places."""
+    with_words = [(network, rule) for network, rule in rules if side == "source" or not isinstance(rule, DnatRule)]
+    for network, words in dict.fromkeys((network, getattr(rule, side, ())) for network, rule in with_words):
         meaning = network.vocabulary.meaning(words)
         yield meaning.spans
         for symbol in meaning.symbols:
-            yield from _tag(network, symbol.name)
+            yield _tag(network, symbol.name)
 
 
-def _tag(network: Network, tag: str) -> Iterator[Spans]:
+def _tag(network: Network, tag: str) -> Spans:
     """One with no known addresses lies within its parent."""
-    yield network.vocabulary.tag_spans(tag) or network.vocabulary.tag_spans(tag.partition(".")[0]) or ()
+    return network.vocabulary.tag_spans(tag) or network.vocabulary.tag_spans(tag.partition(".")[0]) or ()
 
 
 def _places(network: Network) -> Iterator[Spans]:
@@ -113,13 +104,17 @@ def _places(network: Network) -> Iterator[Spans]:
         yield host.spans
     for front in fronts.all:
         yield from ((front.public.span,), (front.private,) if front.private else ())
+    yield fronts.unassigned
     for vnet in design.vnets.values():
         yield spans_of(vnet.dns_servers)
     for firewall in (*design.firewalls.values(), *design.firewall_policies.values()):
         yield spans_of(firewall.no_snat or ())
+        yield from ((fronts.public(name).span,) for rule in firewall.dnat_rules for name in rule.destination)
     for key, balancer in design.load_balancers.items():
-        yield from (member.spans for pool in balancer.pools for member in fronts.pool(key, pool))
-        yield from (m.spans for rule in balancer.nat_rules if rule.target for m in fronts.members(key, [rule.target]))
+        members = [member for pool in balancer.pools for member in fronts.pool(key, pool)]
+        members += fronts.members(key, [rule.target for rule in balancer.nat_rules if rule.target])
+        for member in members:
+            yield from (member.spans, *((hosts,) for hosts in kinds_of_host(network, member)))
 
 
 def _routed(network: Network) -> Iterator[Spans]:
@@ -127,7 +122,8 @@ def _routed(network: Network) -> Iterator[Spans]:
     design, topology = network.design, network.topology
     routes = [route for table in design.route_tables.values() for route in table.routes]
     prefixes = {route.prefix for route in routes}
-    prefixes |= {hop.next_hop_ip for hop in (*routes, *design.sites.values()) if hop.next_hop_ip}  # type: ignore[attr-defined]
+    prefixes |= {route.next_hop_ip for route in routes if route.next_hop_ip}
+    prefixes |= {site.next_hop_ip for site in design.sites.values() if site.next_hop_ip}
     prefixes |= {prefix for vnet in design.vnets.values() for prefix in vnet.address_space}
     prefixes |= {prefix for site in design.sites.values() for prefix in site.prefixes}
     yield from ((span,) for span in azure.NONE_ROUTES)
@@ -135,7 +131,7 @@ def _routed(network: Network) -> Iterator[Spans]:
         if span := parse_address(prefix).span:
             yield (span,)
             continue
-        yield from _tag(network, prefix)
+        yield _tag(network, prefix)
         by_length: dict[int, list[Span]] = defaultdict(list)
         for span in map(parse_span, (network.tags and network.tags.prefixes(prefix)) or ()):
             by_length[span.prefix_length].append(span)
@@ -146,20 +142,20 @@ def _routed(network: Network) -> Iterator[Spans]:
         tags.add(regional_tag("Storage", region) if region else "Storage")
         tags.update(tag for service in place.subnet.service_endpoints for tag in azure.endpoint_tags(service, region))
     for tag in tags:
-        yield from _tag(network, tag)
+        yield _tag(network, tag)
 
 
 def _balanced_ports(network: Network) -> Iterator[str]:
     for balancer in network.design.load_balancers.values():
-        rules: tuple[Any, ...] = (*balancer.rules, *balancer.nat_rules)
+        rules: tuple[BalancingRule | InboundNatRule, ...] = (*balancer.rules, *balancer.nat_rules)
         for rule in rules:
-            first = rule.port or 0
-            yield from (f"{first}-{max(getattr(rule, 'last_port', None) or 0, first)}", str(rule.backend_port or 0))
+            yield from (rule.frontend_ports, str(rule.backend_port or 0))
 
 
 def _host_patterns(network: Network, rule: Any) -> Iterator[str]:
-    yield from getattr(rule, "fqdns", ())
-    for tag in getattr(rule, "fqdn_tags", ()):
-        yield from (pattern for patterns in azure.FQDN_TAGS.get(tag.lower(), ()) for pattern in patterns)
-    if hasattr(rule, "destination") and not hasattr(rule, "translated_address"):
+    if isinstance(rule, ApplicationRule):
+        yield from rule.fqdns
+        for tag in rule.fqdn_tags:
+            yield from (pattern for patterns in azure.FQDN_TAGS.get(tag.lower(), ()) for pattern in patterns)
+    elif isinstance(rule, NetworkRule):
         yield from (s.name for s in network.vocabulary.meaning(rule.destination).symbols if s.kind == "fqdn")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from studio.design.compare import ResourceChange, compare_designs
 from studio.engine.answers.everything import whole_runs
@@ -24,13 +24,21 @@ Kind = Literal["opened", "closed", "rerouted", "uncertain"]
 KINDS: tuple[Kind, ...] = ("opened", "closed", "rerouted", "uncertain")
 MOST_CHANGES = 40
 _MANAGEMENT_PORTS = (22, 3389, 5985, 5986)
-# By kind: from the Internet, to the Internet, and within the estate.
-_RISKS: dict[Kind, tuple[int, int, int]] = {
-    "opened": (90, 70, 40),
-    "closed": (60, 60, 60),
-    "uncertain": (55, 35, 30),
-    "rerouted": (20, 20, 20),
+InternetWay = Literal["inbound", "outbound"] | None
+_RISKS: dict[Kind, dict[InternetWay, int]] = {
+    "opened": {"inbound": 90, "outbound": 70, None: 40},
+    "closed": {"inbound": 60, "outbound": 60, None: 60},
+    "uncertain": {"inbound": 55, "outbound": 35, None: 30},
+    "rerouted": {"inbound": 20, "outbound": 20, None: 20},
 }
+_MANAGEMENT_RISK = 9
+
+
+class _Line(NamedTuple):
+    kind: Kind
+    internet: InternetWay
+    risk: int
+    boxes: list[Box]
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,7 @@ class FlowChange:
 
     kind: Kind
     text: str
-    internet: Literal["inbound", "outbound"] | None
+    internet: InternetWay
     risk: int
     flows: Flows
 
@@ -100,39 +108,40 @@ class Diff:
     @cached_property
     def _summary(self) -> tuple[list[FlowChange], int]:
         with deciding():
-            lines = sorted(self._lines(), key=lambda line: (-line[0], -_breadth(line[3])))
+            lines = sorted(self._lines(), key=lambda line: (-line.risk, -_breadth(line.boxes)))
             # Each kind keeps its riskiest lines, so that many of one cannot hide all of another.
-            by_kind = ([index for index, line in enumerate(lines) if line[1] == kind] for kind in KINDS)
+            by_kind = ([index for index, line in enumerate(lines) if line.kind == kind] for kind in KINDS)
             kept = [index for indexes in by_kind for index in indexes[: MOST_CHANGES // len(KINDS)]]
             shown = sorted(list(dict.fromkeys([*kept, *range(len(lines))]))[:MOST_CHANGES])
-            changes = [self._change(*lines[index]) for index in shown]
+            changes = [self._change(lines[index]) for index in shown]
         return changes, max(len(lines) - MOST_CHANGES, 0)
 
     def _flows(self, kind: Kind) -> Flows:
         flows: Flows = self.unexplained if kind == "uncertain" else getattr(self, kind)
         return flows
 
-    def _lines(self) -> Iterator[tuple[int, Kind, int, list[Box]]]:
+    def _lines(self) -> Iterator[_Line]:
         sets = space()
         inbound, outbound = (
             sets.addresses(side, self.opened.namer.internet) for side in (Field.SOURCE, Field.DESTINATION)
         )
+        ways: dict[InternetWay, PacketSet] = {"inbound": inbound, "outbound": outbound, None: ~(inbound | outbound)}
         for kind in KINDS:
-            for way, packets in enumerate((inbound, outbound, ~(inbound | outbound))):
+            for way, packets in ways.items():
                 for boxes in gathered((self._flows(kind) & packets).boxes()):
                     ports = [ports for box in boxes if "Tcp" in box.service.protocols for ports in box.service.ports]
                     manages = any(first <= port <= last for first, last in ports for port in _MANAGEMENT_PORTS)
-                    yield _RISKS[kind][way] + (9 if manages else 0), kind, way, boxes
+                    yield _Line(kind, way, _RISKS[kind][way] + (_MANAGEMENT_RISK if manages else 0), boxes)
 
-    def _change(self, risk: int, kind: Kind, way: int, boxes: list[Box]) -> FlowChange:
-        flows, (source, destination, _) = self._flows(kind), boxes[0]
+    def _change(self, line: _Line) -> FlowChange:
+        flows = self._flows(line.kind)
+        source, destination, _ = line.boxes[0]
         packets = space().everything
         for end, side in ((source, Field.SOURCE), (destination, Field.DESTINATION)):
             packets &= space().addresses(side, end.spans) & _named(flows.namer, end.names, side)
         key = (source.layer, destination.layer)
-        share = flows.sets[key] & packets
-        internet = ("inbound", "outbound", None)[way]
-        return FlowChange(kind, line_text(flows.namer, boxes), internet, risk, Flows(flows.namer, {key: share}))  # type: ignore[arg-type]
+        share = Flows(flows.namer, {key: flows.sets[key] & packets})
+        return FlowChange(line.kind, line_text(flows.namer, line.boxes), line.internet, line.risk, share)
 
     @deciding()
     def as_json(self, *, with_boxes: bool = True) -> dict[str, Any]:

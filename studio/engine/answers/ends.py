@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from studio.design.addresses import Address, Span, parse_address
+from studio.design.addresses import Address, Span, parse_address, parse_span
 from studio.design.errors import InputError, quoted
 from studio.design.expand import parts_of
 from studio.design.tags import INTERNET, PLATFORM_LKM, VIRTUAL_NETWORK
@@ -37,10 +37,11 @@ class Piece(NamedTuple):
         return found
 
 
-def ends_of(network: Network, question: Question) -> tuple[list[Piece], list[Piece]]:
+def ends_of(network: Network, question: Question, *, any_way: bool = False) -> tuple[list[Piece], list[Piece]]:
+    """With `any_way`, a source that several circuits advertise may come in by each of them."""
     sources = end_of(network, question.source, Field.SOURCE)
     destinations = end_of(network, question.destination, Field.DESTINATION)
-    return _settled(network, sources, destinations), _settled(network, destinations, sources)
+    return _settled(network, sources, destinations, every_circuit=any_way), _settled(network, destinations, sources)
 
 
 def end_of(network: Network, words: tuple[str, ...], side: Field) -> list[Piece]:
@@ -59,7 +60,7 @@ def end_of(network: Network, words: tuple[str, ...], side: Field) -> list[Piece]
 
 def realm_piece(network: Network, realm: str, side: Field) -> Piece:
     topology = network.topology
-    if realm.startswith(SITE) or (network.design.vnets[realm].unknown and not topology.places_in[realm]):
+    if not topology.has_subnets(realm):
         return Piece(topology.realms[realm], realm)
     return Piece(merged(span for place in topology.places_in[realm] for span in endpoints(place, side)), realm)
 
@@ -91,9 +92,8 @@ def _pieces(network: Network, address: Address, side: Field) -> Iterator[Piece]:
     elif address.kind in ("tag", "fqdn"):
         known = network.vocabulary.tag_spans(name) if address.kind == "tag" else None
         if known is None:
-            yield Piece(
-                network.fronts.internet, is_public=True, symbol=address, tag=name if address.kind == "tag" else None
-            )
+            tag = name if address.kind == "tag" else None
+            yield Piece(network.fronts.internet, is_public=True, symbol=address, tag=tag)
         else:
             public = common(known, network.fronts.internet)
             yield Piece(public or known, is_public=bool(public), tag=name)
@@ -131,7 +131,7 @@ def _range(network: Network, address: Address, span: Span, side: Field) -> Itera
         yield Piece(without(rest, PLATFORM_ADDRESSES))
 
 
-def _settled(network: Network, pieces: list[Piece], others: list[Piece]) -> list[Piece]:
+def _settled(network: Network, pieces: list[Piece], others: list[Piece], *, every_circuit: bool = False) -> list[Piece]:
     """A bare address that several realms have means the one that the other end is connected to."""
     guesses: dict[str, list[Piece]] = {}
     for piece in pieces:
@@ -144,7 +144,10 @@ def _settled(network: Network, pieces: list[Piece], others: list[Piece]) -> list
             near = {component[other.realm] for other in others if other.realm}
             options = [option for option in options if component[str(option.realm)] in near] or options
             options = _nearest(network, options, others)
-            options = [option for option in options if not str(option.realm).startswith(SITE)] or options[:1]
+            if all(str(option.realm).startswith(SITE) for option in options):
+                kept += options if every_circuit else [_usual_circuit(network, options, others)]
+                continue
+            options = [option for option in options if not str(option.realm).startswith(SITE)]
         if len(options) > 1:
             listed = ", ".join(f"{option.realm}@{address}" for option in options[:20])
             raise InputError.of(f"{address} is in {len(options)} VNets. Pick one: {listed}")
@@ -157,3 +160,18 @@ def _nearest(network: Network, options: list[Piece], others: list[Piece]) -> lis
     peers = network.topology.peers
     near = {vnet for other in others if other.realm in peers for vnet in (other.realm, *peers[other.realm])}
     return [option for option in options if option.realm in near] or options
+
+
+def _usual_circuit(network: Network, sites: list[Piece], others: list[Piece]) -> Piece:
+    """One whose gateway serves the other end; then the longest prefix, ExpressRoute, and the first by name."""
+    topology, design = network.topology, network.design
+    hubs = {topology.gateway_vnet(other.realm) for other in others if other.realm and other.realm in design.vnets}
+
+    def rank(piece: Piece) -> tuple[bool, int, bool, str]:
+        key = str(piece.realm).removeprefix(SITE)
+        site = design.sites[key]
+        gateway = design.gateways[site.gateway]
+        size = min(span.size for span in map(parse_span, site.prefixes) if span.overlaps(piece.spans[0]))
+        return gateway.vnet not in hubs, size, gateway.kind != "ExpressRoute", key
+
+    return min(sites, key=rank)

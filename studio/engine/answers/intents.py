@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from studio.design.addresses import parse_address
 from studio.design.errors import InputError
+from studio.design.expand import partly_known, parts_of
 from studio.design.fields import EVERY
 from studio.design.goals import Intent
 from studio.design.paths import appliance_path
@@ -50,12 +50,12 @@ def question_of(intent: Intent) -> Question:
 
 @deciding()
 def prove(network: Network, intent: Intent) -> Proof:
-    question = question_of(intent)
+    question, any_way = question_of(intent), intent.expect == "deny"
     try:
-        ends = ends_of(network, question)
+        ends = ends_of(network, question, any_way=any_way)
     except InputError as error:
         raise InputError(*(replace(problem, place=f"intents/{intent.name}") for problem in error.problems)) from None
-    runs = runs_for(network, question, ends, SUCCESSES, any_way=intent.expect == "deny")
+    runs = runs_for(network, question, ends, SUCCESSES, any_way=any_way)
     if not runs:
         return Proof(intent, "unproven", "It covers no traffic: an end is empty, or the two share no IP version.")
     if broken := [(run, packets) for run in runs if (packets := _broken(run, intent))]:
@@ -66,11 +66,11 @@ def prove(network: Network, intent: Intent) -> Proof:
         return _refuted(network, intent, "violated", broken)
     if doubtful:
         return _refuted(network, intent, "unproven", doubtful)
-    for address in map(parse_address, (*intent.source, *intent.destination)):
-        if address.kind == "asg" and (why := network.design.asgs[address.name].unknown):
-            return Proof(
-                intent, "unproven", f"It holds for the known members of {address.name}, which may have others: {why}."
-            )
+    for address, why in partly_known(network.design, (*intent.source, *intent.destination)).items():
+        # The addresses of a site or a VNet are what an intent means by it, unless none is known.
+        if address.kind in ("asg", "ipgroup") or not parts_of(network.design, address):
+            summary = f"It holds for the known members of {address.name}, which may have others: {why}."
+            return Proof(intent, "unproven", summary)
     what = "Every such connection works" if intent.expect == "allow" else "No such connection works"
     return Proof(intent, "holds", f"{what}.")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+from studio.design.fields import EVERY
 from studio.design.tags import INTERNET
 from studio.engine.answers.everything import whole_runs
 from studio.engine.answers.question import Question
@@ -13,7 +14,7 @@ from studio.engine.answers.runs import Run
 from studio.engine.budget import deciding
 from studio.engine.network import Network
 from studio.engine.sets.boxes import BoxReader
-from studio.engine.sets.packets import EVERY, Field, PacketSet, space
+from studio.engine.sets.packets import Field, PacketSet, space
 from studio.engine.sets.spans import SpanIndex, Spans, size_of
 
 State = Literal["all", "some", "unknown", "none"]
@@ -61,8 +62,8 @@ def matrix(network: Network, protocols: Sequence[str] = EVERY, ports: Sequence[s
             for arrival, share in by_arrival(run, packets):
                 for row, _, columns, _ in grid.pairs(run, share.for_some(rest), arrival):
                     rows[row] |= columns
-        full = grid.full(run, (allowed | ~service).for_every(rest) & run.domain.for_some(rest))
-        for row, columns in full:
+        wholly_allowed = (allowed | ~service).for_every(rest) & run.domain.for_some(rest)
+        for row, columns in grid.unfilled(run, wholly_allowed):
             lacking[row] |= columns
     every = [row & ~missing for row, missing in zip(some, lacking, strict=True)]
     every[-1] = 0  # A public IP leads to a machine, never to all of a subnet.
@@ -91,7 +92,7 @@ class _Grid:
             for start, share in sources.cut(senders).items():
                 yield self._positions[start], share, touched, filled
 
-    def full(self, run: Run, packets: PacketSet) -> Iterator[tuple[int, int]]:
+    def unfilled(self, run: Run, packets: PacketSet) -> Iterator[tuple[int, int]]:
         """Each row of the run, with the columns for which these packets are not every pair of addresses."""
         covered: dict[tuple[int, int], tuple[int, int]] = {}
         for row, share, _, filled in self.pairs(run, packets):

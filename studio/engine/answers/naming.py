@@ -5,6 +5,9 @@ from functools import cached_property, partial
 
 from studio.design import wording
 from studio.design.addresses import Span, parse_address
+from studio.design.fields import Entry
+from studio.design.goals import Intent
+from studio.design.networks import Route
 from studio.design.paths import resources
 from studio.design.tags import INTERNET
 from studio.engine.azure import HOST_ADDRESS, PUBLIC
@@ -13,7 +16,7 @@ from studio.engine.model.layers import Layers
 from studio.engine.model.topology import SITE, Place
 from studio.engine.network import Network
 from studio.engine.sets.boxes import Names
-from studio.engine.sets.spans import EVERY_IPV4, EVERY_IPV6, Spans, common, merged, size_of, without
+from studio.engine.sets.spans import Spans, common, every_address, merged, size_of, without
 
 listed = partial(wording.listed, most=5)
 
@@ -102,8 +105,10 @@ class Namer:
         for network, _ in self.networks:
             words = {f"group:{key}" for key in network.design.groups}
             for _path, resource in resources(network.design) if network.tags else ():
-                words.update(getattr(resource, "source", ()), getattr(resource, "destination", ()))
-                words.update([resource.prefix] if hasattr(resource, "prefix") else ())
+                if isinstance(resource, Route):
+                    words.add(resource.prefix)
+                elif isinstance(resource, Entry | Intent):
+                    words.update(getattr(resource, "source", ()), getattr(resource, "destination", ()))
             for word in sorted(words - network.design.public_ips.keys()):
                 address = parse_address(word)
                 is_named = address.kind in ("tag", "group") or (address.span and address.span.size > 1)
@@ -151,13 +156,10 @@ def _in_realm(network: Network, realm: str, spans: Spans) -> tuple[list[str], Sp
     return names, merged(span for share in shares.values() for span in share)
 
 
-def _family(spans: Spans) -> Spans:
-    return (EVERY_IPV4 if spans[0].version == 4 else EVERY_IPV6,)
-
-
 def _whole(place: Place, share: Spans) -> Spans:
     """A subnet's private endpoints are not missed among its senders."""
-    return place.senders if common(place.usable, share) == common(place.senders, _family(share)) else place.usable
+    senders = common(place.senders, (every_address(share[0].version),))
+    return place.senders if common(place.usable, share) == senders else place.usable
 
 
 def _rounded(place: Place, share: Spans) -> Spans:

@@ -10,10 +10,10 @@ from studio.design.fields import EVERY
 from studio.design.security import Rule
 from studio.engine.model.vocabulary import Vocabulary, Words
 from studio.engine.sets.codes import Interval, joined
+from studio.engine.sets.lines import IPV6_START, on_line, sweep
 from studio.engine.sets.packets import WITH_PORTS
 from studio.engine.sets.spans import Spans, common
 
-_IPV6 = 1 << 128  # Added to an IPv6 address, to put both versions on one line.
 _MOST_TRIED = 12
 
 
@@ -25,17 +25,9 @@ class _Line:
         for index, value in enumerate(values):
             owners[value] = owners.get(value, 0) | 1 << index
         self._values, self._intervals = values, {value: intervals_of(value) for value in owners}
-        toggles: dict[int, int] = {}
-        for value, bits in owners.items():
-            for first, last in self._intervals[value]:
-                toggles[first] = toggles.get(first, 0) ^ bits
-                toggles[last + 1] = toggles.get(last + 1, 0) ^ bits
-        self._edges, self._covering, active = sorted(toggles), [], 0
-        for edge in self._edges:
-            active ^= toggles[edge]
-            self._covering.append(active)
+        self._edges, self._covering = sweep((bits, self._intervals[value]) for value, bits in owners.items())
         self._thinnest: dict[Words, list[int]] = {}
-        self._met = {value: reduce(or_, self._stretches(value, 2 * _IPV6), 0) for value in owners}
+        self._met = {value: reduce(or_, self._stretches(value, 2 * IPV6_START), 0) for value in owners}
 
     def meeting(self, index: int) -> int:
         return self._met[self._values[index]]
@@ -43,7 +35,9 @@ class _Line:
     def least_covered(self, index: int, rules: int) -> list[int]:
         """Of these rules, those that cover each of a few stretches of one rule. Addresses are IPv4."""
         if (value := self._values[index]) not in self._thinnest:
-            self._thinnest[value] = sorted(set(self._stretches(value, _IPV6)), key=int.bit_count)[: 8 * _MOST_TRIED]
+            self._thinnest[value] = sorted(set(self._stretches(value, IPV6_START)), key=int.bit_count)[
+                : 8 * _MOST_TRIED
+            ]
         covers = {bits & rules for bits in self._thinnest[value]}
         return sorted(covers, key=int.bit_count)[:_MOST_TRIED]
 
@@ -58,8 +52,7 @@ class Overlaps:
     def __init__(self, rules: list[Rule], vocabulary: Vocabulary, within: Spans) -> None:
         def addresses(words: Words) -> Sequence[Interval]:
             meaning = vocabulary.meaning(words)
-            spans = within if meaning.symbols else common(meaning.spans, within)
-            return [(first + _IPV6, last + _IPV6) if version == 6 else (first, last) for version, first, last in spans]
+            return on_line(within if meaning.symbols else common(meaning.spans, within))
 
         self._rules, self._vocabulary = rules, vocabulary
         ports = [rule.ports if rule.protocol in (*WITH_PORTS, "Any") else EVERY for rule in rules]

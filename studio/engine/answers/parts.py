@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from studio.engine.answers.flows import Flows
@@ -190,10 +189,9 @@ def _doubtful_part(run: Run, namer: Namer, reason: str, share: PacketSet) -> Par
     unlucky = pick(run.ever(lucky.packets) - run.succeeding)
     story, other = story_of(run, lucky), story_of(run, unlucky)
     steps = [*story.forward, *story.reply]
-    pairs = enumerate(zip_longest(steps, (*other.forward, *other.reply)))
-    index, (step, instead) = next(
-        ((i, pair) for i, pair in pairs if pair[0] != pair[1] and None not in pair), (0, (steps[0], steps[0]))
-    )
+    pairs = list(zip(steps, (*other.forward, *other.reply), strict=False))
+    index = next((index for index, (one, another) in enumerate(pairs) if one != another), 0)
+    step, instead = pairs[index]
     cause = instead if instead.doubts and not step.doubts else step
     if reason == OUTSIDE_DESIGN:
         why = "which back end is picked" if cause.kind == "load-balancer" else "something that was not read"

@@ -1,30 +1,27 @@
 """What a user asks: two ends, and the traffic between them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 from studio.design.addresses import ANY, parse_address, parse_ports, ports_text
 from studio.design.errors import InputError, quoted, suggestion
-from studio.design.fields import EVERY, ProtocolName
+from studio.design.fields import EVERY
 from studio.design.model import Design
 from studio.design.references import References
 from studio.design.tags import is_known_tag
 from studio.design.wording import listed
 from studio.engine.sets.examples import USUAL_SOURCE_PORT
-from studio.engine.sets.packets import WITH_PORTS, PacketSet, space
+from studio.engine.sets.packets import PROTOCOLS, WITH_PORTS, PacketSet, space
 
-_PROTOCOLS: dict[str, str] = {name.lower(): name for name in (*get_args(ProtocolName), "Other")} | {
-    "*": ANY,
-    "all": ANY,
-}
+_PROTOCOLS = {"*": ANY, "all": ANY} | {name.lower(): name for name in (ANY, *PROTOCOLS)}
 _SERVICES = {
     "dns": ("Udp", "53"),
     "http": ("Tcp", "80"),
     "https": ("Tcp", "443"),
     "ntp": ("Udp", "123"),
-    "ping": ("Icmp", ANY),
+    "ping": ("Icmp", None),
     "rdp": ("Tcp", "3389"),
     "smb": ("Tcp", "445"),
     "ssh": ("Tcp", "22"),
@@ -101,8 +98,9 @@ def parse_question(design: Design, text: str) -> Question:
     protocols, ports = [], []
     for word in re.split(r"[\s,/:]+", parts[3].lower()):
         if word in _SERVICES:
-            protocols.append(_SERVICES[word][0])
-            ports.append(_SERVICES[word][1])
+            protocol, port = _SERVICES[word]
+            protocols.append(protocol)
+            ports += [port] if port else []
         elif word[:1].isdigit():
             ports.append(word)
         elif word not in ("", "on", "port", "ports", "over", "and"):
@@ -120,7 +118,7 @@ def name_in(design: Design, word: str) -> str:
     """The vocabulary's word for what a person typed, who may leave out `subnet:` and the like."""
     if re.fullmatch(r"[0-9./]+|[a-z]+:.+", word):
         return word
-    sections = {
+    sections: dict[str, Mapping[str, object]] = {
         "endpoint": design.private_endpoints,
         "nic": design.nics,
         "subnet": design.subnets(),
@@ -130,12 +128,10 @@ def name_in(design: Design, word: str) -> str:
         "group": design.groups,
         "ipgroup": design.ip_groups,
     }
-    names = [(kind, key) for kind, keys in sections.items() for key in keys]
     for same in (str, str.lower):
         for kind in sections:
-            found = [
-                f"{k}:{key}" for k, key in names if k == kind and same(word) in (same(key), same(key.partition("/")[2]))
-            ]
+            keys = (key for key in sections[kind] if same(word) in (same(key), same(key.partition("/")[2])))
+            found = [f"{kind}:{key}" for key in keys]
             if len(found) > 1:
                 raise InputError.of(f"{quoted(word)} could mean {' or '.join(found[:5])}")
             if found:
@@ -155,7 +151,6 @@ def name_in(design: Design, word: str) -> str:
     if "." in word and word.islower():
         return f"fqdn:{word}"
     if word[0].islower() and not References(design).address_fault(word):
-        raise InputError.of(
-            f"nothing is named {quoted(word)}.{suggestion(word, (key.rpartition('/')[2] for _, key in names))}"
-        )
+        known = (key.rpartition("/")[2] for keys in sections.values() for key in keys)
+        raise InputError.of(f"nothing is named {quoted(word)}.{suggestion(word, known)}")
     return word

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from studio.design.addresses import Span
+from studio.design.fields import EVERY
 from studio.design.load import collector_paused
 from studio.design.tags import INTERNET
 from studio.engine.answers.ends import Piece, end_of, ends_of
@@ -17,7 +18,7 @@ from studio.engine.budget import TooComplexError, deciding
 from studio.engine.model.topology import SITE
 from studio.engine.network import Network
 from studio.engine.sets.boxes import BoxReader, Service
-from studio.engine.sets.packets import EVERY, Field, PacketSet, space
+from studio.engine.sets.packets import Field, PacketSet, space
 from studio.engine.sets.spans import SpanIndex, Spans, merged
 
 MOST_BOXES = 1_000_000
@@ -116,7 +117,7 @@ def ends_in(network: Network, realms: Iterable[str], *, with_internet: bool) -> 
     """The rows and columns that these realms give."""
     topology, found = network.topology, {}
     for realm in realms:
-        if realm.startswith(SITE) or (network.design.vnets[realm].unknown and not topology.places_in[realm]):
+        if not topology.has_subnets(realm):
             found[end_name(realm)] = topology.realms[realm]
         else:
             found |= {f"subnet:{p.name}": p.endpoints for p in topology.places_in[realm] if p.endpoints}
@@ -150,17 +151,13 @@ class _Cells:
                     cell[entry] = merged((*cell[entry], *share)) if entry in cell else share
 
     def finished(self) -> list[Cell]:
-        return [
-            Cell(
-                *ends,
-                [
-                    box
-                    for (key, to, service), start in cell.items()
-                    for box in make_boxes(self._namer, key, start, to, service)
-                ],
-            )
-            for ends, cell in sorted(self._found.items())
-        ]
+        cells = []
+        for ends, found in sorted(self._found.items()):
+            boxes: list[Box] = []
+            for (key, destinations, service), sources in found.items():
+                boxes += make_boxes(self._namer, key, sources, destinations, service)
+            cells.append(Cell(*ends, boxes))
+        return cells
 
     def _index(self, run: Run, layer: int) -> SpanIndex[str]:
         if layer not in self._indexes:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from studio.design.fields import EVERY
 from studio.engine.answers.ends import Piece
 from studio.engine.answers.question import Question
 from studio.engine.forwarding.start import follow
@@ -16,7 +17,7 @@ from studio.engine.model.layers import Layers
 from studio.engine.model.topology import SITE
 from studio.engine.network import Network
 from studio.engine.sets.examples import Sample
-from studio.engine.sets.packets import EVERY, DoubtKind, Field, PacketSet, space
+from studio.engine.sets.packets import DoubtKind, Field, PacketSet, space
 from studio.engine.sets.spans import common, merged
 
 SUCCESSES: frozenset[Verdict] = frozenset({"allowed", "unknown"})
@@ -35,10 +36,12 @@ class Run:
     hidden: Hidden = ALL_DOUBTS  # What a connection does not fix.
     kept: frozenset[Verdict] = SUCCESSES
     named_tag: str | None = None
+    by_address: bool = False
     walked: tuple[tuple[Outcome, PacketSet], ...] | None = None
 
     def walk(self, sample: Sample | None = None) -> Walk:
-        return Walk(self.network, EVERYTHING if sample else self.kept, self.layers, *self.key, self.named_tag, sample)
+        kept = EVERYTHING if sample else self.kept
+        return Walk(self.network, kept, self.layers, *self.key, self.named_tag, self.by_address, sample)
 
     @cached_property
     def outcomes(self) -> tuple[tuple[Outcome, PacketSet], ...]:
@@ -102,7 +105,8 @@ def runs_for(
             receivers, hidden = [piece._replace(any_host=True) for piece in receivers], (*hidden, Field.HOST)
         domain = sent & (_packets(network, receivers, Field.DESTINATION) & question.service())
         key = (network.layers.of(source.realm or ""), network.layers.of(destination.realm or ""))
-        run = Run(network, network.layers, key, domain, hidden, kept, destination.tag)
+        by_address = destination.is_public and not (destination.symbol or destination.tag or destination.any_host)
+        run = Run(network, network.layers, key, domain, hidden, kept, destination.tag, by_address)
         if destination.realm and source.is_public:
             runs += _from_the_internet(run, question, sent, receivers)
         else:

@@ -6,13 +6,15 @@ from typing import get_args
 from studio.design.compare import ResourceChange
 from studio.design.fields import DirectionName
 from studio.engine.answers.runs import ALL_DOUBTS
+from studio.engine.model.filters import application_gateway_subnets
 from studio.engine.model.topology import Place
 from studio.engine.network import Network
 from studio.engine.sets.packets import Field, PacketSet, space
 from studio.engine.sets.spans import merged
 from studio.engine.sets.views import View
 
-_NO_TRAFFIC = ("intents", "waivers", "profiles", "pins")
+_NO_TRAFFIC = ("intents", "waivers", "profiles", "workloads", "pins")
+_RULE_HOLDERS = ("nsgs", "rule_sets", "firewalls", "firewall_policies")
 _COSMETIC = {"description", "tags", "subscription", "resource_group", "existing", "azure", "owner", "shared"}
 _SUBNET_SETTINGS = {"nsg", "route_table", "service_endpoints", "default_outbound_access", "nat_gateway"}
 _FILTER_RULES = ("network_rules", "application_rules")
@@ -46,9 +48,9 @@ def affected(old: Network, new: Network, changes: list[ResourceChange]) -> Packe
             has_firewall_rules = True
         else:
             return sets.everything
-    if old.tags is not new.tags:
+    if old.tags is not new.tags or application_gateway_subnets(old.design) != application_gateway_subnets(new.design):
         return sets.everything
-    if not subnets and not any(change.resource.startswith("route_tables") for change in changes):
+    if all(change.resource.partition("/")[0] in (*_NO_TRAFFIC, *_RULE_HOLDERS) for change in changes):
         new.share(old, nsgs)
     shares = [*_subnet_shares(old, subnets), *_nsg_shares(old, new, nsgs, subnets)]
     shares += _firewall_shares(old, new) if has_firewall_rules else ()

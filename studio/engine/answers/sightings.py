@@ -118,7 +118,8 @@ def _is_own(network: Network, address: Span | None) -> bool:
 
 
 def _start(network: Network, seen: Sighting, realms: tuple[str | None, str | None]) -> tuple[Run, Walk]:
-    sets, ports = space(), ((str(seen.port),), (str(seen.source_port),)) if seen.protocol in WITH_PORTS else ()
+    sets = space()
+    ports = ((str(seen.port),), (str(seen.source_port),)) if seen.protocol in WITH_PORTS else ()
     targets = (seen.destination,) if seen.destination else network.fronts.internet
     packets = sets.service((seen.protocol,), *ports) & (sets.host(seen.host) if seen.host else sets.everything)
     packets = sets.address(Field.SOURCE, seen.source) & (sets.addresses(Field.DESTINATION, targets) & packets)
@@ -127,9 +128,8 @@ def _start(network: Network, seen: Sighting, realms: tuple[str | None, str | Non
     key = (network.layers.of(realms[0] or ""), network.layers.of(realms[1] or ""))
     run = Run(network, network.layers, key, packets, hidden, EVERYTHING, tag)
     shown = seen.destination or SOMEWHERE_PUBLIC[seen.source.version == 6]
-    return run, run.walk(
-        Sample(packets, seen.source, shown, seen.protocol, seen.port, seen.source_port, seen.host or ANY_HOST, (), ())
-    )
+    host = seen.host or ANY_HOST
+    return run, run.walk(Sample(packets, seen.source, shown, seen.protocol, seen.port, seen.source_port, host, (), ()))
 
 
 def _whole_way(network: Network, seen: Sighting, realms: tuple[str | None, str | None]) -> Fate:
@@ -179,8 +179,8 @@ def _entrances(network: Network, place: Place, address: Span) -> Iterator[bool]:
     """For each public IP that leads to an address, whether it is closed until an NSG opens it."""
     host = network.topology.host_at(place.vnet, address)
     for front in network.fronts.of_nic(host.nic) if host and host.nic else ():
-        if front.private == address:
-            yield not front.public.is_basic
+        if front.private == address and front.public.sku:
+            yield front.public.sku != "Basic"
     for key, _, members in network.fronts.pools_in(place):
         balancer = network.design.load_balancers[key]
         if covers(members, address) and any(frontend.public_ip for frontend in balancer.frontends.values()):

@@ -12,6 +12,7 @@ from studio.engine.model.vocabulary import Vocabulary, Words
 from studio.engine.network import Network
 from studio.engine.service_tags import ServiceTags
 from studio.engine.sets.boxes import BoxReader
+from studio.engine.sets.lines import IPV6_START, off_line, on_line, sweep
 from studio.engine.sets.packets import PacketSet
 from studio.engine.sets.spans import EVERY_IPV4, EVERY_IPV6, Spans, common, merged, without
 
@@ -45,16 +46,10 @@ def _told_apart(sets: Iterable[PacketSet]) -> Iterator[Spans]:
 
 def _one_of_each_kind(groups: list[Spans]) -> Iterator[Span]:
     """A prefix for each combination of the groups that occurs."""
-    for version in (4, 6):
-        toggles: dict[int, int] = {}
-        for index, spans in enumerate(groups):
-            bit = 1 << index
-            for own_version, first, last in spans:
-                if own_version == version:
-                    toggles[first] = toggles.get(first, 0) ^ bit
-                    toggles[last + 1] = toggles.get(last + 1, 0) ^ bit
-        seen, inside = {0}, 0
-        for first, after in pairwise(sorted(toggles)):
-            if (inside := inside ^ toggles[first]) not in seen:
-                seen.add(inside)
-                yield max(map(parse_span, Span(version, first, after - 1).cidrs()), key=lambda span: span.size)
+    edges, marks = sweep((1 << index, on_line(spans)) for index, spans in enumerate(groups))
+    seen = set()
+    for (first, after), mark in zip(pairwise(edges), marks, strict=False):
+        is_ipv6 = first >= IPV6_START
+        if mark and (mark, is_ipv6) not in seen:
+            seen.add((mark, is_ipv6))
+            yield max(map(parse_span, off_line(first, after - 1).cidrs()), key=lambda span: span.size)

@@ -1,16 +1,18 @@
 """Next hops: firewalls, plain routers, and load balancers in front of them."""
 
 from studio.design.addresses import Span, parse_address, parse_span
+from studio.design.expand import parts_of
 from studio.design.firewalls import DnatRule
+from studio.design.model import Design
 from studio.engine.forwarding.balancers import balanced
 from studio.engine.forwarding.filtering import filtered, judged, rule_step
 from studio.engine.forwarding.gateways import into_tunnels
 from studio.engine.forwarding.replies import back_through
 from studio.engine.forwarding.routing import route, to_relay
-from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Crossing, Journey, Sender, Stage, Target, Walk
+from studio.engine.forwarding.walk import Crossing, Journey, Sender, Stage, Target, Walk
 from studio.engine.model.topology import Host
-from studio.engine.sets.packets import PacketSet, space
-from studio.engine.sets.spans import covers
+from studio.engine.sets.packets import Field, PacketSet, space
+from studio.engine.sets.spans import common, covers, merged
 from studio.engine.sets.views import View
 
 MOST_TRANSLATIONS = 8
@@ -23,7 +25,8 @@ def relay(walk: Walk, host: Host, journey: Journey, packets: PacketSet) -> None:
         for backend, onward, share in balanced(walk, host.key, host.frontend, version, journey, packets):
             behind = walk.network.topology.host_at(backend.place.vnet, backend.address)
             onward = onward._replace(relays=(*onward.relays, host.path))
-            addressed = share & onward.view.see(space().address(onward.side, backend.address))
+            own = space().address(onward.side, backend.addresses) if behind else space().nothing
+            addressed = share & onward.view.see(own)
             walk.go(Stage.ARRIVE, backend.place.vnet, onward, addressed)
             to_relay(walk, behind, backend.address, backend.path, onward, share - addressed)
         return
@@ -35,11 +38,14 @@ def relay(walk: Walk, host: Host, journey: Journey, packets: PacketSet) -> None:
         back_through(walk, host, journey, packets)
     elif host.kind == "firewall":
         _through_firewall(walk, host, journey, admitted(walk, host, journey, packets))
-    elif packets := packets if journey.is_reply else admitted(walk, host, journey, packets):
+    else:
+        _through_router(walk, host, journey, packets if journey.is_reply else admitted(walk, host, journey, packets))
+
+
+def _through_router(walk: Walk, host: Host, journey: Journey, packets: PacketSet) -> None:
+    if packets:
         walk.passed(journey, "appliance", host.path, f"{host.key} forwards it", host.place)
-        if why := design.nics[host.key].unknown:
-            journey = walk.doubt(journey, OUTSIDE_DESIGN, host.path, f"{host.key} is only partly known: {why}")
-        send_on(walk, host, journey.relayed(host.path), packets)
+        send_on(walk, host, walk.meeting(journey, host).relayed(host.path), packets)
 
 
 def admitted(walk: Walk, host: Host, journey: Journey, packets: PacketSet, *, needs_nsg: bool = False) -> PacketSet:
@@ -63,7 +69,8 @@ def _through_firewall(walk: Walk, host: Host, journey: Journey, packets: PacketS
         return
     rules, place = walk.network.firewall(host.key), host.place
     journey = journey.relayed(host.path)
-    routed, refused = judged(walk, rules.network, "firewall", place, journey, packets, "Allow", "Deny")
+    network_rules = rules.network_by_address if walk.by_address else rules.network
+    routed, refused = judged(walk, network_rules, "firewall", place, journey, packets, "Allow", "Deny")
     packets -= routed | refused
     proxied, refused = judged(walk, rules.application, "firewall", place, journey, packets, "Allow", "Deny")
     text = f"No rule of firewall {host.key} allows it"
@@ -73,27 +80,25 @@ def _through_firewall(walk: Walk, host: Host, journey: Journey, packets: PacketS
     if kept := routed & journey.view.see(rules.untranslated):
         send_on(walk, host, _crossed(journey, host, journey.view), kept)
     if translated := routed - kept | proxied:
-        walk.passed(
-            journey, "translation", host.path, f"{host.key} puts its own address, {host.spans[0]}, as the source", place
-        )
-        send_on(walk, host, _crossed(journey, host, journey.view._replace(source=host.spans[0]), True), translated)
+        text = f"{host.key} puts its own address, {host.spans[0]}, as the source"
+        walk.passed(journey, "translation", host.path, text, place)
+        view = journey.view._replace(source=host.spans[0])
+        send_on(walk, host, _crossed(journey, host, view, is_translated=True), translated)
 
 
-def _crossed(journey: Journey, host: Host, view: View, is_translated: bool = False) -> Journey:
+def _crossed(journey: Journey, host: Host, view: View, *, is_translated: bool = False) -> Journey:
     return journey._replace(view=view, crossings=(*journey.crossings, Crossing(host.path, journey.view, is_translated)))
 
 
 def destination_nat(walk: Walk, host: Host, address: Span, journey: Journey, packets: PacketSet) -> PacketSet:
     """For packets that are sent to one of the firewall's addresses. Returns those that no rule takes."""
-    network = walk.network
-    rules = network.firewall(host.key)
+    rules = walk.network.firewall(host.key)
     if rules.unread:
         walk.give_up(journey, packets, rules.unread, f"The rules of firewall {host.key} were not all read")
         return space().nothing
     for compiled, rule in rules.dnat:
-        addresses = [network.fronts.public(name).span for name in rule.destination]
-        is_for_it = any(span.overlaps(address) for span in addresses) if addresses else address != host.spans[0]
-        if is_for_it and (share := packets & journey.view.see(compiled.packets)):
+        aimed = _aimed_at(walk, host, rule, address)
+        if aimed and (share := packets & journey.view.see(compiled.packets & aimed)):
             packets -= share
             if walk.sample:
                 port = f", port {rule.translated_port}" if rule.translated_port else ""
@@ -103,12 +108,24 @@ def destination_nat(walk: Walk, host: Host, address: Span, journey: Journey, pac
     return packets
 
 
+def _aimed_at(walk: Walk, host: Host, rule: DnatRule, address: Span) -> PacketSet:
+    """What a rule may take of the traffic for one of the firewall's addresses, or for a prefix of them."""
+    sets = space()
+    if not rule.destination:
+        return sets.nothing if address == host.spans[0] else sets.everything
+    named = common(merged(walk.network.fronts.public(name).span for name in rule.destination), (address,))
+    return sets.everything if named == (address,) else sets.addresses(Field.DESTINATION, named)
+
+
+def _translated_address(design: Design, rule: DnatRule) -> Span | None:
+    """None for a host name."""
+    word = parse_address(rule.translated_address)
+    return parse_span(parts[0]) if (parts := parts_of(design, word)) else word.span
+
+
 def _redirect(walk: Walk, host: Host, rule: DnatRule, path: str, journey: Journey, packets: PacketSet) -> None:
-    topology, word = walk.network.topology, parse_address(rule.translated_address)
-    if word.kind == "nic":
-        address: Span | None = parse_span(topology.design.nics[word.name].ips[0])
-    else:
-        address = parse_span(topology.design.private_endpoints[word.name].ip) if word.kind == "endpoint" else word.span
+    topology = walk.network.topology
+    address = _translated_address(topology.design, rule)
     own = host.spans[0]
     if (
         address is None
@@ -124,5 +141,5 @@ def _redirect(walk: Walk, host: Host, rule: DnatRule, path: str, journey: Journe
         near = (host.place.vnet, *topology.peers[host.place.vnet])
         place = next(filter(None, (topology.place_at(vnet, address) for vnet in near)), None)
         targets = (*journey.targets, Target(place.name if place else None, address, view.port))
-        onward = _crossed(journey, host, view, True)._replace(targets=targets, relays=())
+        onward = _crossed(journey, host, view, is_translated=True)._replace(targets=targets, relays=())
         send_on(walk, host, onward.relayed(host.path), packets)

@@ -11,6 +11,7 @@ from studio.engine.forwarding.filtering import filtered
 from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Journey, Step, Walk
 from studio.engine.model.fronts import Member
 from studio.engine.model.topology import Place
+from studio.engine.network import Network
 from studio.engine.sets.packets import Field, PacketSet, space
 from studio.engine.sets.spans import common, first_address
 
@@ -35,15 +36,12 @@ def balanced(
         return
     for field in ("nat_rules", "rules"):
         for rule in sorted(getattr(balancer, field), key=lambda rule: rule.name):
-            if rule.frontend == frontend and (share := packets & journey.view.see(_service(rule))):
+            if rule.frontend != frontend:
+                continue
+            if share := packets & journey.view.see(space().service((rule.protocol,), (rule.frontend_ports,))):
                 packets -= share
                 yield from _spread(walk, key, rule, f"{path}/{field}/{rule.name}", version, journey, share)
     walk.drop(journey, packets, "no-destination", path, f"No rule of load balancer {key} takes this port")
-
-
-def _service(rule: BalancingRule | InboundNatRule) -> PacketSet:
-    last = getattr(rule, "last_port", None) or rule.port
-    return space().service((rule.protocol,), (f"{rule.port}-{max(last, rule.port)}" if rule.port else "Any",))
 
 
 def _spread(
@@ -55,41 +53,52 @@ def _spread(
     journey: Journey,
     packets: PacketSet,
 ) -> Iterator[tuple[Backend, Journey, PacketSet]]:
-    fronts, balancer = walk.network.fronts, walk.network.design.load_balancers[key]
-    target = rule.target if isinstance(rule, InboundNatRule) else None
-    members = fronts.members(key, [target]) if target else fronts.pool(key, rule.pool) if rule.pool else []
-    hosts = [(m.place, address) for m in members for address in _kinds_of_host(walk, m) if address.version == version]
-    health = {(p, span): _is_healthy(walk, balancer, rule, p, first_address(span)) for p, span in hosts}
-    options: list[tuple[Place, Span] | None] = [host for host, is_healthy in health.items() if is_healthy is not False]
-    if why := rule.unknown or (balancer.pools[rule.pool].unknown if rule.pool and not target else ""):
-        options.append(None)
-    if not options:
-        text = "The health probe is denied at every back end" if hosts else f"Rule {rule.name} has no back end"
+    balancer = walk.network.design.load_balancers[key]
+    members, why_unknown = _members(walk, key, rule)
+    backends = dict.fromkeys(
+        Backend(member.place, hosts, rule, path)
+        for member in members
+        for hosts in kinds_of_host(walk.network, member)
+        if hosts.version == version
+    )
+    health = ((backend, _is_healthy(walk, balancer, rule, backend.place, backend.address)) for backend in backends)
+    options = [(backend, is_healthy) for backend, is_healthy in health if is_healthy is not False]
+    if not options and not why_unknown:
+        text = "The health probe is denied at every back end" if backends else f"Rule {rule.name} has no back end"
         walk.drop(journey, packets, "no-destination", path, text)
+        return
     # One choice for a pool, so that a reply meets the appliance that its request crossed.
-    for option, chosen in zip(options, space().choices(f"{key}/{rule.pool}", len(options)), strict=True):
+    choices = space().choices(f"{key}/{rule.pool}", len(options) + bool(why_unknown))
+    for (backend, is_healthy), chosen in zip(options, choices, strict=False):
         if not (share := packets & chosen):
             continue
-        if option is None:
-            walk.give_up(journey, share, path, f"The back ends of rule {rule.name} are not all known: {why}")
-            continue
         if walk.sample:
-            others = f", one of {len(options)} back ends" if len(options) > 1 else ""
-            text = f"Rule {rule.name} of load balancer {key} hands it to {option[1]}{others}"
-            walk.note(
-                journey, Step("load-balancer", path, text, "pass", option[0].name, ("the back end",) if others else ())
-            )
-        onward = journey
-        if health[option] is None:
-            onward = walk.doubt(journey, OUTSIDE_DESIGN, path, "Whether the health probe gets through is not known")
-        yield Backend(*option, rule, path), onward, share
+            others = f", one of {len(choices)} back ends" if len(choices) > 1 else ""
+            text = f"Rule {rule.name} of load balancer {key} hands it to {backend.addresses}{others}"
+            doubts = ("the back end",) if others else ()
+            walk.note(journey, Step("load-balancer", path, text, "pass", backend.place.name, doubts))
+        text = "Whether the health probe gets through is not known"
+        yield backend, journey if is_healthy else walk.doubt(journey, OUTSIDE_DESIGN, path, text), share
+    if why_unknown:
+        text = f"The back ends of rule {rule.name} are not all known: {why_unknown}"
+        walk.give_up(journey, packets & choices[-1], path, text)
 
 
-def _kinds_of_host(walk: Walk, member: Member) -> list[Span]:
+def _members(walk: Walk, key: str, rule: BalancingRule | InboundNatRule) -> tuple[list[Member], str]:
+    """Those that a rule hands packets to, and why there may be others."""
+    if isinstance(rule, InboundNatRule) and rule.target:
+        return walk.network.fronts.members(key, [rule.target]), rule.unknown
+    if not rule.pool:
+        return [], rule.unknown
+    pool = walk.network.design.load_balancers[key].pools[rule.pool]
+    return walk.network.fronts.pool(key, rule.pool), rule.unknown or pool.unknown
+
+
+def kinds_of_host(network: Network, member: Member) -> list[Span]:
     """The stretches of a member's range that rules could tell apart."""
     if all(span.size == 1 for span in member.spans):
         return list(member.spans)
-    network, place = walk.network, member.place
+    place = member.place
     outlook = network.routes(place)
     lists = [network.filters.admin(place, "Inbound", outlook)]
     lists.append(network.filters.nsg(place.subnet.nsg, "Inbound", outlook) if place.subnet.nsg else None)
@@ -112,4 +121,6 @@ def _is_healthy(
     probe &= sets.address(Field.DESTINATION, address) & sets.addresses(Field.SOURCE, PROBE_ADDRESSES)
     host = walk.network.topology.host_at(place.vnet, address)
     passed = filtered(Walk(walk.network, frozenset(), walk.layers), place, host, "Inbound", Journey(), probe)
-    return True if passed == probe else None if passed else False
+    if not passed:
+        return False
+    return True if passed == probe else None

@@ -2,13 +2,14 @@
 
 from studio.design.addresses import Span
 from studio.engine.forwarding.appliances import MOST_TRANSLATIONS, admitted, destination_nat
-from studio.engine.forwarding.balancers import balanced
-from studio.engine.forwarding.filtering import filtered
+from studio.engine.forwarding.balancers import Backend, balanced
+from studio.engine.forwarding.filtering import filtered, nsgs_at, special
 from studio.engine.forwarding.replies import reach_vnet
 from studio.engine.forwarding.routing import route
 from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Journey, Sender, Target, Walk
 from studio.engine.model.fronts import Front, address_text
 from studio.engine.model.topology import Host, Place
+from studio.engine.model.vocabulary import unread
 from studio.engine.sets.packets import Field, PacketSet, space
 
 
@@ -57,8 +58,7 @@ def receive(
         packets = filtered(walk, place, host, "Inbound", journey, packets, needs_nsg=needs_nsg)
     if not packets:
         return
-    if host and host.kind == "nic" and (why := design.nics[host.key].unknown):
-        journey = walk.doubt(journey, OUTSIDE_DESIGN, host.path, f"{host.key} is only partly known: {why}")
+    journey = walk.meeting(journey, host)
     name = f"{host.key} in {place.name}" if host else place.name
     walk.passed(journey, "delivery", host.path if host else place.path, f"It is delivered to {name}", place)
     if journey.is_probe:
@@ -70,22 +70,32 @@ def receive(
 def _lookups_only(walk: Walk, host: Host, journey: Journey, packets: PacketSet) -> PacketSet:
     """Azure Firewall itself answers nothing but DNS, and that only as a proxy."""
     is_proxy = walk.network.firewall(host.key).dns_proxy
-    lookups = packets & journey.view.see(space().service(("Tcp", "Udp"), ("53",))) if is_proxy else space().nothing
+    lookups = packets & journey.view.see(special("dns")) if is_proxy else space().nothing
     text = f"Firewall {host.key} has no DNAT rule for it, and answers only DNS lookups, when its proxy is on"
     walk.deny(journey, packets - lookups, "firewall", host.path, text)
     return lookups
 
 
 def enter(walk: Walk, front: Front, journey: Journey, packets: PacketSet) -> None:
-    topology, needs_nsg = walk.network.topology, not front.public.is_basic
+    host = walk.network.topology.hosts.get(front.path)
+    if front.public.sku or not host or host.place.is_azure_firewalls or nsgs_at(walk, host.place, host, "Inbound"):
+        _enter(walk, front, journey, packets, needs_nsg=front.public.sku != "Basic")
+        return
+    if_basic = packets & unread(f"the SKU of the public IP of {front.path}")
+    for share, needs_nsg in ((if_basic, False), (packets - if_basic, True)):
+        if share:
+            _enter(walk, front, journey, share, needs_nsg=needs_nsg)
+
+
+def _enter(walk: Walk, front: Front, journey: Journey, packets: PacketSet, *, needs_nsg: bool) -> None:
+    topology = walk.network.topology
     if front.kind == "nic" and front.private:
         host = topology.hosts[front.path]
         text = f"{address_text(front.public.span)} is the public IP of {front.key}, at {front.private}"
         walk.passed(journey, "translation", front.path, text, host.place)
         journey = _sent_to(journey, host.place, front.private, front.private, journey.view.port)
-        receive(
-            walk, host.place, topology.host_at(host.place.vnet, front.private), journey, packets, needs_nsg=needs_nsg
-        )
+        receiver = topology.host_at(host.place.vnet, front.private)
+        receive(walk, host.place, receiver, journey, packets, needs_nsg=needs_nsg)
     elif front.kind == "firewall":
         host = topology.hosts[front.path]
         inside = journey._replace(view=journey.view._replace(destination=host.spans[0]))
@@ -112,7 +122,21 @@ def _to_backends(
         seen = onward.view.destination if rule.floating_ip else backend.address
         onward = _sent_to(onward, place, backend.addresses, seen, rule.backend_port or onward.view.port)
         host = walk.network.topology.host_at(place.vnet, backend.address)
-        receive(walk, place, host, onward, share, needs_nsg=needs_nsg)
+        own = share & onward.view.see(space().address(Field.SOURCE, backend.addresses))
+        if own and not rule.floating_ip:
+            share -= own
+            _back_to_sender(walk, backend, host, onward, own)
+        if share:
+            receive(walk, place, host, onward, share, needs_nsg=needs_nsg)
+
+
+def _back_to_sender(walk: Walk, backend: Backend, host: Host | None, journey: Journey, packets: PacketSet) -> None:
+    """A machine that is handed its own request answers past the load balancer, and the connection fails."""
+    if backend.addresses.size == 1:
+        walk.drop(journey, packets, "no-destination", backend.path, "A back end cannot reach itself by its front end")
+    else:
+        text = "The sender is a back end too, and the connection fails if it is handed back there"
+        receive(walk, backend.place, host, walk.doubt(journey, OUTSIDE_DESIGN, backend.path, text), packets)
 
 
 def _sent_to(journey: Journey, place: Place, address: Span, seen: Span | None, port: int | None) -> Journey:

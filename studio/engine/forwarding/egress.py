@@ -1,20 +1,28 @@
 """The ways out to the Internet, in Azure's order."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
+from itertools import groupby
 
+from studio.design.fields import Entry
 from studio.design.tags import regional_tag
+from studio.engine.forwarding.filtering import special
 from studio.engine.forwarding.replies import THE_INTERNET, answer_from_outside, reach_internet
 from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Crossing, Egress, Journey, Sender, Stage, Walk
 from studio.engine.model.fronts import Front, address_text, stand_in_name
+from studio.engine.model.topology import Host
 from studio.engine.model.vocabulary import unread
 from studio.engine.sets.packets import WITH_PORTS, Field, PacketSet, space
 from studio.engine.sets.spans import Spans, first_address
 
 DEFAULT_OUTBOUND = "default"
 
+# Yields each way out with the packets that it carries, and returns those that it leaves to the next.
+Taking = Generator[tuple[Egress, PacketSet], None, PacketSet]
+
 
 def leave(walk: Walk, exit_: tuple[Sender, bool], journey: Journey, packets: PacketSet) -> None:
-    (sender, is_service_endpoint), network, sets = exit_, walk.network, space()
+    sender, is_service_endpoint = exit_
+    network = walk.network
     if journey.is_reply:
         reach_internet(walk, sender, journey, packets)
         return
@@ -28,13 +36,12 @@ def leave(walk: Walk, exit_: tuple[Sender, bool], journey: Journey, packets: Pac
         walk.drop(journey, public, "no-outbound", host.path if host else None, text)
         return
     if inside := public if is_service_endpoint else public & _regional_storage(walk, sender):
-        walk.passed(
-            journey, "egress", None, "It stays inside Azure, and the service sees a private address", sender.place
-        )
+        text = "It stays inside Azure, and the service sees a private address"
+        walk.passed(journey, "egress", None, text, sender.place)
         answer_from_outside(walk, journey, inside)
         public -= inside
     if not network.design.settings.outbound_smtp:
-        mail = public & sets.service(("Tcp",), ("25",))
+        mail = public & special("mail")
         walk.drop(journey, mail, "blackhole", None, "Azure blocks outbound TCP 25 in this subscription")
         public -= mail
     for egress, share in _ways_out(walk, sender, journey, public):
@@ -55,19 +62,10 @@ def _regional_storage(walk: Walk, sender: Sender) -> PacketSet:
 
 def _ways_out(walk: Walk, sender: Sender, journey: Journey, packets: PacketSet) -> Iterator[tuple[Egress, PacketSet]]:
     network, sets, place, host = walk.network, space(), sender.place, sender.host
-    if (key := place.subnet.nat_gateway) and (share := packets - sets.ipv6):
-        nat, path = network.design.nat_gateways[key], f"nat_gateways/{key}"
-        carried = share & sets.protocols(WITH_PORTS) if nat.public_ips or nat.unknown else sets.nothing
-        text = "carries only TCP and UDP" if nat.public_ips or nat.unknown else "has no public IP"
-        walk.drop(journey, share - carried, "no-outbound", path, f"NAT gateway {key} {text}")
-        yield Egress(path, _addresses(walk, nat.public_ips)), carried
-        packets -= share
+    if key := place.subnet.nat_gateway:
+        packets = yield from _by_nat_gateway(walk, key, journey, packets)
     if host and host.kind == "firewall":
-        addresses = _addresses(walk, network.design.firewalls[host.key].public_ips)
-        for version in sorted({span.version for span in addresses}):
-            own = tuple(span for span in addresses if span.version == version)
-            yield Egress(host.path, own), packets & sets.family(version)
-            packets -= sets.family(version)
+        packets = yield from _by_firewall(walk, host, journey, packets)
     for front in network.fronts.of_nic(host.nic) if host and host.nic else ():
         if front.private and (share := packets & journey.view.see(sets.address(Field.SOURCE, front.private))):
             yield Egress(front.path, (front.public.span,)), share
@@ -85,13 +83,59 @@ def _ways_out(walk: Walk, sender: Sender, journey: Journey, packets: PacketSet) 
             behind_standard |= in_pool
     if sender.role == "host" and place.subnet.default_outbound_access:
         by_default = packets - behind_standard - sets.ipv6
-        yield Egress(DEFAULT_OUTBOUND), by_default
+        yield Egress(DEFAULT_OUTBOUND), _tcp_and_udp(walk, journey, by_default, None, "Default outbound access")
         packets -= by_default
-    _no_way_out(walk, sender, journey, packets, behind_standard)
+    if packets:
+        _no_way_out(walk, sender, journey, packets, behind_standard)
+
+
+def _by_nat_gateway(walk: Walk, key: str, journey: Journey, packets: PacketSet) -> Taking:
+    """It takes all IPv4 traffic. A StandardV2 one also carries pings, and takes IPv6 if it has such an address."""
+    sets, nat, path = space(), walk.network.design.nat_gateways[key], f"nat_gateways/{key}"
+    publics = [walk.network.fronts.public(name) for name in nat.public_ips]
+    addresses = _by_version(walk, nat.public_ips)
+    is_v2 = 6 in addresses or any(public.sku == "StandardV2" for public in publics)
+    if not is_v2 and (nat.unknown or any(public.sku is None for public in publics)):
+        only_by_v2 = packets & (sets.ipv6 | sets.protocols(("Icmp",)))
+        walk.give_up(journey, only_by_v2, path, f"It depends on the SKU of NAT gateway {key}, which was not read")
+        packets -= only_by_v2
+    for version in sorted({4, *addresses}):
+        share = packets & sets.family(version)
+        packets -= share
+        if version not in addresses and not nat.unknown:
+            walk.drop(journey, share, "no-outbound", path, f"NAT gateway {key} has no public IP")
+            continue
+        pings = share & sets.protocols(("Icmp",)) if is_v2 else sets.nothing
+        carried = _tcp_and_udp(walk, journey, share - pings, path, f"NAT gateway {key}")
+        yield Egress(path, addresses.get(version, ())), carried | pings
+    return packets
+
+
+def _by_firewall(walk: Walk, host: Host, journey: Journey, packets: PacketSet) -> Taking:
+    firewall = walk.network.design.firewalls[host.key]
+    for version, addresses in _by_version(walk, firewall.public_ips).items():
+        share = packets & space().family(version)
+        packets -= share
+        if firewall.kind == "AzureFirewall":
+            share = _tcp_and_udp(walk, journey, share, host.path, f"Firewall {host.key}")
+        yield Egress(host.path, addresses), share
+    return packets
+
+
+def _tcp_and_udp(walk: Walk, journey: Journey, packets: PacketSet, path: str | None, way: str) -> PacketSet:
+    """Machines that share an address are told apart by their ports, so the other protocols are lost."""
+    carried = packets & space().protocols(WITH_PORTS)
+    walk.drop(journey, packets - carried, "no-outbound", path, f"{way} carries only TCP and UDP to the Internet")
+    return carried
 
 
 def _no_way_out(walk: Walk, sender: Sender, journey: Journey, packets: PacketSet, behind_standard: PacketSet) -> None:
     place, host = sender.place, sender.host
+    for key, pool in walk.network.fronts.partly_known_pools(place.vnet) if sender.role == "host" else ():
+        carried = packets & space().union(carried for _, carried in _outbound_rules(walk, key, pool))
+        text = f"It may be in pool {pool} of load balancer {key}, which is a way out"
+        walk.give_up(journey, carried, f"load_balancers/{key}", text)
+        packets -= carried
     if host and host.kind == "firewall":
         if why := walk.network.design.firewalls[host.key].unknown:
             walk.give_up(journey, packets, host.path, f"The public addresses of {host.key} are not known: {why}")
@@ -111,20 +155,25 @@ def _no_way_out(walk: Walk, sender: Sender, journey: Journey, packets: PacketSet
 
 def _outbound_rules(walk: Walk, key: str, pool: str) -> Iterator[tuple[Egress, PacketSet]]:
     balancer, sets = walk.network.design.load_balancers[key], space()
-    ways = [(rule.frontends, rule.protocol) for rule in balancer.outbound_rules if rule.pool == pool]
+    path = f"load_balancers/{key}"
+    ways: list[tuple[Entry, tuple[str, ...], str]] = [
+        (rule, rule.frontends, rule.protocol) for rule in balancer.outbound_rules if rule.pool == pool
+    ]
     for rule in balancer.rules:
         if rule.pool == pool and rule.outbound_snat:
-            ways.append(((rule.frontend,), "Any" if balancer.sku == "Basic" else rule.protocol))
-    for frontends, protocol in ways:
-        addresses = _addresses(walk, tuple(filter(None, (balancer.frontends[name].public_ip for name in frontends))))
-        for version in sorted({span.version for span in addresses}):
-            own = tuple(span for span in addresses if span.version == version)
-            carried = sets.protocols(WITH_PORTS if protocol == "Any" else (protocol,)) & sets.family(version)
-            yield Egress(f"load_balancers/{key}", own), carried
+            ways.append((rule, (rule.frontend,), "Any" if balancer.sku == "Basic" else rule.protocol))
+    for entry, frontends, protocol in ways:
+        carried = sets.protocols(WITH_PORTS if protocol == "Any" else (protocol,))
+        if entry.unknown:
+            carried &= unread(f"rule {entry.name} of {path}")
+        names = filter(None, (balancer.frontends[name].public_ip for name in frontends))
+        for version, addresses in _by_version(walk, names).items():
+            yield Egress(path, addresses), carried & sets.family(version)
 
 
-def _addresses(walk: Walk, names: tuple[str, ...]) -> Spans:
-    return tuple(sorted({walk.network.fronts.public(name).span for name in names}))
+def _by_version(walk: Walk, public_ips: Iterable[str]) -> dict[int, Spans]:
+    spans = sorted({walk.network.fronts.public(name).span for name in public_ips})
+    return {version: tuple(own) for version, own in groupby(spans, lambda span: span.version)}
 
 
 def _go_out(walk: Walk, sender: Sender, egress: Egress, journey: Journey, packets: PacketSet) -> None:
@@ -132,13 +181,8 @@ def _go_out(walk: Walk, sender: Sender, egress: Egress, journey: Journey, packet
         seen = ", ".join(map(address_text, egress.addresses)) or "an address that Azure chooses"
         is_default = egress.path == DEFAULT_OUTBOUND
         way = "default outbound access" if is_default else egress.path.partition("/")[2]
-        walk.passed(
-            journey,
-            "egress",
-            None if is_default else egress.path,
-            f"It leaves by {way}, and the Internet sees {seen}",
-            sender.place,
-        )
+        text = f"It leaves by {way}, and the Internet sees {seen}"
+        walk.passed(journey, "egress", None if is_default else egress.path, text, sender.place)
     if egress.path.startswith("nat_gateways/") and not egress.addresses:
         journey = walk.doubt(journey, OUTSIDE_DESIGN, egress.path, "The public IPs of the NAT gateway were not read")
     journey = journey._replace(egress=journey.egress or egress)

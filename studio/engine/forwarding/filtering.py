@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from studio.design.fields import DirectionName
+from studio.design.addresses import Address
+from studio.design.expand import expand_addresses
+from studio.design.fields import EVERY, DirectionName, Entry
+from studio.design.security import PrioritisedRule
 from studio.design.tags import PLATFORM_DNS, PLATFORM_IMDS, PLATFORM_LKM
-from studio.engine.azure import HOST_ADDRESS, METADATA_ADDRESS, PLATFORM_TAGS
+from studio.engine.azure import HOST_ADDRESS, METADATA_ADDRESS, PLATFORM_TAGS, SPECIAL_TRAFFIC
 from studio.engine.forwarding.walk import Journey, Step, StepState, Walk
 from studio.engine.model.filters import CompiledRule, RuleList
 from studio.engine.model.topology import Host, Place
@@ -18,14 +21,18 @@ _VERBS = {"Allow": "allows it", "Deny": "denies it", "AlwaysAllow": "always allo
 NEVER_FILTERED = "*"
 
 
+def special(name: str) -> PacketSet:
+    return space().service(*SPECIAL_TRAFFIC[name])
+
+
 @lru_cache(2)
 def platform_services(sets: Space) -> dict[str, PacketSet]:
     """What Azure's own addresses answer, by the only tag with which a rule can stop it."""
     host, metadata = (sets.address(Field.DESTINATION, address) for address in (HOST_ADDRESS, METADATA_ADDRESS))
     return {
-        NEVER_FILTERED: host & (sets.service(("Tcp",), ("80", "32526")) | sets.service(("Udp",), ("67",))),
-        PLATFORM_DNS: host & sets.service(("Tcp", "Udp"), ("53",)),
-        PLATFORM_IMDS: metadata & sets.service(("Tcp",), ("80",)),
+        NEVER_FILTERED: host & (special("guest agent") | special("dhcp")),
+        PLATFORM_DNS: host & special("dns"),
+        PLATFORM_IMDS: metadata & special("metadata"),
     }
 
 
@@ -49,7 +56,7 @@ def sent(walk: Walk, place: Place, host: Host | None, journey: Journey, packets:
             packets -= share
             passed |= filtered(walk, place, host, "Outbound", journey, share, only_tag=tag)
     if servers := walk.network.design.vnets[place.vnet].dns_servers:
-        lookups = space().addresses(Field.DESTINATION, spans_of(servers)) & space().service(("Tcp", "Udp"), ("53",))
+        lookups = space().addresses(Field.DESTINATION, spans_of(servers)) & special("dns")
         if share := packets & lookups:
             packets -= share
             walk.passed(journey, "nsg", None, "No NSG judges a lookup at the VNet's own DNS servers", place)
@@ -61,7 +68,7 @@ def _exemptions(walk: Walk, place: Place) -> Iterator[tuple[str, PacketSet]]:
     yield from platform_services(space()).items()
     if walk.named_tag == PLATFORM_LKM and not walk.network.routes(place).has_own_default:
         servers = space().addresses(Field.DESTINATION, PLATFORM_TAGS[PLATFORM_LKM])
-        yield PLATFORM_LKM, servers & space().service(("Tcp",), ("1688",))
+        yield PLATFORM_LKM, servers & special("licensing")
 
 
 def filtered(
@@ -86,22 +93,17 @@ def filtered(
         naming = "No rule" if only_tag == NEVER_FILTERED else f"Only a rule that names {only_tag}"
         walk.passed(journey, "platform", None, f"{naming} can stop this traffic to the platform", place)
     if not is_endpoint and (rules := network.filters.admin(place, direction, outlook)):
-        rules = _naming(rules, only_tag)
+        rules = _naming(walk, rules, only_tag)
         always, denied = judged(walk, rules, "admin-rule", place, journey, packets, "AlwaysAllow", "Deny")
         packets -= always | denied
     nsgs = nsgs_at(walk, place, host, direction) if nsgs is None else nsgs
     for nsg in nsgs:
-        rules = _naming(network.filters.nsg(nsg, direction, outlook, any_source_port=is_endpoint), only_tag)
+        rules = _naming(walk, network.filters.nsg(nsg, direction, outlook, any_source_port=is_endpoint), only_tag)
         packets -= judged(walk, rules, "nsg", place, journey, packets, "Deny")[0]
     may_have_one = place.subnet.unknown or (host and host.nic and network.design.nics[host.nic].unknown)
     if not nsgs and needs_nsg and not may_have_one:
-        walk.deny(
-            journey,
-            packets,
-            "nsg",
-            None,
-            f"A Standard public IP is closed until an NSG opens it, and {place.name} has none",
-        )
+        text = f"A Standard public IP is closed until an NSG opens it, and {place.name} has none"
+        walk.deny(journey, packets, "nsg", None, text)
         return always
     if not nsgs and packets and not only_tag and not place.is_azure_firewalls:
         why = "its policy for private endpoints is off" if is_endpoint and place.subnet.nsg else "none applies"
@@ -141,8 +143,14 @@ def rule_step(kind: str, rule: CompiledRule, place: Place, journey: Journey, act
     return Step(kind, rule.path, f"{name} {action or _VERBS[rule.access]}", state, place.name, doubts)
 
 
-def _naming(rules: RuleList, tag: str | None) -> RuleList:
+def _naming(walk: Walk, rules: RuleList, tag: str | None) -> RuleList:
+    """The rules that name a platform's tag, or may."""
+
+    def has_a_say(rule: Entry | None) -> bool:
+        if not isinstance(rule, PrioritisedRule) or (rule.unknown and rule.destination == EVERY):
+            return True  # Its destination was not read.
+        return Address("tag", str(tag)) in expand_addresses(walk.network.design, rule.destination)
+
     if tag is None:
         return rules
-    may_name_it = tag != NEVER_FILTERED
-    return RuleList(r for r in rules.rules if (tag in getattr(r.rule, "destination", ()) if r.rule else may_name_it))
+    return RuleList(each for each in rules.rules if tag != NEVER_FILTERED and has_a_say(each.rule))

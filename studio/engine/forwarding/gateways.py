@@ -2,7 +2,7 @@
 
 from studio.design.addresses import parse_span
 from studio.engine.forwarding.replies import reach_site
-from studio.engine.forwarding.routing import route, to_next_hop
+from studio.engine.forwarding.routing import may_serve, route, to_next_hop
 from studio.engine.forwarding.walk import Journey, Sender, Walk
 from studio.engine.model.topology import SITE, Host
 from studio.engine.sets.packets import Field, PacketSet, space
@@ -29,7 +29,7 @@ def at_gateway(walk: Walk, arrival: tuple[str, str], journey: Journey, packets: 
     if any(f"gateways/{key}" in journey.relays for key in topology.gateways_in[hub]):
         _turned_back(walk, hub, cause, journey, packets)
         return
-    served = (vnet for vnet in (hub, *topology.peers[hub]) if topology.gateway_vnet(vnet) == hub)
+    served = (hub, *(peer for peer in topology.peers[hub] if may_serve(walk, hub, peer)))
     local = sets.addresses(journey.side, merged(span for vnet in served for span in topology.spaces[vnet]))
     if transit := packets & journey.view.see(local):
         key = min(topology.gateways_in[hub], key=lambda key: gateways[key].kind != "Vpn")
@@ -43,13 +43,11 @@ def at_gateway(walk: Walk, arrival: tuple[str, str], journey: Journey, packets: 
             walk.passed(journey, "gateway", f"gateways/{key}", f"Gateway {key} carries it to {site}")
             at_site(walk, site, journey.relayed(f"gateways/{key}"), share)
         elif unread or any(topology.design.sites[key].unknown for key in topology.sites_of(hub)):
-            walk.give_up(
-                journey, share, f"gateways/{unread}" if unread else cause, "What the gateway has learned was not read"
-            )
+            text = "What the gateway has learned was not read"
+            walk.give_up(journey, share, f"gateways/{unread}" if unread else cause, text)
         else:
-            walk.drop(
-                journey, share, "blackhole", cause, f"No site behind the gateways of {hub} advertises the address"
-            )
+            text = f"No site behind the gateways of {hub} advertises the address"
+            walk.drop(journey, share, "blackhole", cause, text)
 
 
 def _turned_back(walk: Walk, hub: str, cause: str, journey: Journey, packets: PacketSet) -> None:
@@ -61,12 +59,8 @@ def _turned_back(walk: Walk, hub: str, cause: str, journey: Journey, packets: Pa
             share for site, share in _sites(walk, hub, journey.side).split(packets, journey.view) if site
         )
         onward -= journey.view.see(space().addresses(journey.side, topology.connected_space(topology.component[hub])))
-    walk.give_up(
-        journey,
-        onward,
-        f"gateways/{topology.gateways_in[hub][0]}",
-        "Traffic from a site back to a site is not modelled",
-    )
+    text = "Traffic from a site back to a site is not modelled"
+    walk.give_up(journey, onward, f"gateways/{topology.gateways_in[hub][0]}", text)
     walk.drop(journey, packets - onward, "loop", cause, "It is back at the gateway, and will circle until it expires")
 
 

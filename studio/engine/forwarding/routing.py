@@ -5,7 +5,7 @@ from typing import NamedTuple
 from studio.design.addresses import Span
 from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Journey, Sender, Stage, Step, Walk
 from studio.engine.model.routes import Hop
-from studio.engine.model.topology import Host
+from studio.engine.model.topology import SITE, Host
 from studio.engine.sets.packets import Field, PacketSet, space
 from studio.engine.sets.spans import covers
 
@@ -52,25 +52,17 @@ def _follow(walk: Walk, sender: Sender, hop: Hop, journey: Journey, packets: Pac
 def _route_step(walk: Walk, sender: Sender, journey: Journey, hop: Hop) -> Step:
     place = sender.place
     if hop.kind == "service":
-        return Step(
-            "route",
-            place.path,
-            f"The {hop.note} service endpoint of {place.name} takes it",
-            "pass",
-            place.name,
-            (hop.note,),
-        )
+        text = f"The {hop.note} service endpoint of {place.name} takes it"
+        return Step("route", place.path, text, "pass", place.name, (hop.note,))
     row = walk.network.routes(place).row_for(hop, walk.address(journey, journey.side))
     if row is None:
         return Step("route", None, f"No route of {place.name} covers the address", "pass", place.name)
-    name = {"User": f"Route {str(row.resource).rpartition('/')[2]}", "Default": "The system route"}.get(
-        row.source, "The gateway's route"
-    )
+    names = {"User": f"Route {str(row.resource).rpartition('/')[2]}", "Default": "The system route"}
+    name = names.get(row.source, "The gateway's route")
     target = " ".join(filter(None, (row.next_hop, row.next_hop_ip)))
     doubts = () if "/" in row.prefix else (row.prefix,)
-    return Step(
-        "route", row.resource, f"{name} of {place.name} sends {row.prefix} to {target}", "pass", place.name, doubts
-    )
+    text = f"{name} of {place.name} sends {row.prefix} to {target}"
+    return Step("route", row.resource, text, "pass", place.name, doubts)
 
 
 def nearby(walk: Walk, start: Nearby, journey: Journey, packets: PacketSet) -> None:
@@ -78,7 +70,7 @@ def nearby(walk: Walk, start: Nearby, journey: Journey, packets: PacketSet) -> N
     for vnet, share in walk.network.vnets_near(start.vnet, journey.side).split(packets, journey.view):
         if vnet is None or vnet == start.vnet:
             walk.go(Stage.ARRIVE, start.vnet, journey, share)
-        elif start.role == "gateway" and not _may_serve(walk, start.vnet, vnet):
+        elif start.role == "gateway" and not may_serve(walk, start.vnet, vnet):
             text = f"{vnet} does not use the gateways of {start.vnet}, so they do not serve it"
             walk.drop(journey, share, "peering", f"vnets/{vnet}/peerings/{start.vnet}", text)
         else:
@@ -90,7 +82,7 @@ def nearby(walk: Walk, start: Nearby, journey: Journey, packets: PacketSet) -> N
             walk.go(Stage.ARRIVE, vnet, *cross(walk, start, vnet, journey, share))
 
 
-def _may_serve(walk: Walk, hub: str, peer: str) -> bool:
+def may_serve(walk: Walk, hub: str, peer: str) -> bool:
     """A half of the peering that was not read may offer the gateways, or ask for them. Crossing it adds the doubt."""
     vnets = walk.network.design.vnets
     offer, wish = vnets[hub].peerings.get(peer), vnets[peer].peerings.get(hub)
@@ -113,23 +105,16 @@ def cross(walk: Walk, start: Nearby, vnet: str, journey: Journey, packets: Packe
         text = f"{vnet} does not accept traffic that {start.vnet} forwards: allow_forwarded_traffic is off"
         walk.drop(journey, packets - native, "peering", path, text)
         packets = native
-    if packets:
-        walk.passed(journey, "peering", own_path, f"It crosses the peering from {start.vnet} to {vnet}")
-    for link_path, link in links.items() if packets else ():
+    if not packets:
+        return journey, packets
+    walk.passed(journey, "peering", own_path, f"It crosses the peering from {start.vnet} to {vnet}")
+    for link_path, link in links.items():
         if link is None or link.unknown:
-            journey = walk.doubt(
-                journey,
-                OUTSIDE_DESIGN,
-                link_path if link else f"vnets/{link_path.split('/')[1]}",
-                "One half of the peering was not read",
-            )
+            unread = link_path if link else link_path.partition("/peerings/")[0]
+            journey = walk.doubt(journey, OUTSIDE_DESIGN, unread, "One half of the peering was not read")
         elif not link.allow_vnet_access:
-            journey = walk.doubt(
-                journey,
-                "peering",
-                link_path,
-                "VNet access is off on this link, and traffic over such a link was seen to vanish",
-            )
+            text = "VNet access is off on this link, and traffic over such a link was seen to vanish"
+            journey = walk.doubt(journey, "peering", link_path, text)
     return journey, packets
 
 
@@ -141,17 +126,10 @@ def to_next_hop(
     same_family = packets & space().family(address.version)
     walk.drop(journey, packets - same_family, "next-hop-unreachable", cause, f"{address} is of the other IP version")
     packets = same_family
-    unread = next(
-        (
-            v
-            for v in ([vnet] if vnet else topology.peers[own])
-            if topology.design.vnets[v].unknown and (vnet or not topology.spaces[v])
-        ),
-        None,
-    )
     host = topology.host_at(vnet, address) if vnet else None
     if vnet is None or (host is None and not topology.place_at(vnet, address)):
-        if unread:
+        homes = [vnet] if vnet else [peer for peer in topology.peers[own] if not topology.spaces[peer]]
+        if unread := next((home for home in homes if topology.design.vnets[home].unknown), None):
             walk.give_up(journey, packets, f"vnets/{unread}", f"{address} may be in {unread}, which was not read")
         else:
             text = f"{address} is in no subnet of {own} or of a VNet that is peered with it"
@@ -173,9 +151,8 @@ def to_relay(
     if host is None:
         walk.give_up(journey, packets, cause, f"The design does not say what stands at {address}")
     elif host.kind == "endpoint":
-        walk.drop(
-            journey, packets, "next-hop-unreachable", cause, f"{address} is a private endpoint, which relays nothing"
-        )
+        text = f"{address} is a private endpoint, which relays nothing"
+        walk.drop(journey, packets, "next-hop-unreachable", cause, text)
     elif host.path in journey.relays:
         walk.drop(journey, packets, "loop", cause, f"It is back at {host.key}, and will circle until it expires")
     else:
@@ -186,7 +163,7 @@ def _to_gateway(walk: Walk, sender: Sender, hop: Hop, journey: Journey, packets:
     topology, own = walk.network.topology, sender.place.vnet
     hub = topology.gateway_vnet(own)
     kinds = {topology.design.gateways[key].kind for key in topology.gateways_in.get(hub or "", ())}
-    is_learned = str(hop.resource).startswith("sites/")
+    is_learned = str(hop.resource).startswith(SITE)
     if hub and not kinds and topology.design.vnets[hub].unknown:
         walk.give_up(journey, packets, f"vnets/{hub}", f"The gateways of {hub} were not read")
     elif not hub or not (is_learned or ("Vpn" in kinds and "ExpressRoute" not in kinds)):

@@ -11,7 +11,7 @@ from studio.engine.forwarding.egress import leave
 from studio.engine.forwarding.filtering import platform_services, sent
 from studio.engine.forwarding.gateways import at_gateway, from_site
 from studio.engine.forwarding.routing import nearby, route
-from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Journey, Outcome, Sender, Stage, Walk
+from studio.engine.forwarding.walk import Journey, Outcome, Sender, Stage, Walk
 from studio.engine.model.topology import SITE, Place
 from studio.engine.sets.packets import Field, PacketSet, space
 from studio.engine.sets.spans import merged
@@ -35,7 +35,10 @@ def follow(walk: Walk, packets: PacketSet) -> dict[Outcome, PacketSet]:
     for realm, share in _realms(walk, walk.source_layer, Field.SOURCE).split(packets):
         if realm is None:
             _from_elsewhere(walk, share)
-        elif realm.startswith(SITE):
+            continue
+        if not (share := _with_known_destination(walk, share)):
+            continue
+        if realm.startswith(SITE):
             from_site(walk, realm.removeprefix(SITE), Journey(), share)
         else:
             _from_vnet(walk, realm, share)
@@ -50,6 +53,15 @@ def follow(walk: Walk, packets: PacketSet) -> dict[Outcome, PacketSet]:
 def _realms(walk: Walk, layer: int, side: Field) -> Partition[str]:
     members, realms = tuple(walk.layers.members.get(layer, ())), walk.network.topology.realms
     return walk.network.partition((members, side), side, lambda: ((realm, realms[realm]) for realm in members))
+
+
+def _with_known_destination(walk: Walk, packets: PacketSet) -> PacketSet:
+    """No rule or route can be held against an address that Azure has yet to choose."""
+    if not (unassigned := walk.network.fronts.unassigned):
+        return packets
+    lost = packets & space().addresses(Field.DESTINATION, unassigned)
+    walk.give_up(Journey(), lost, None, "The public IP has no address yet, so the way to it is not known")
+    return packets - lost
 
 
 def _from_vnet(walk: Walk, vnet: str, packets: PacketSet) -> None:
@@ -75,19 +87,16 @@ def _from_elsewhere(walk: Walk, packets: PacketSet) -> None:
 
 
 def _from_subnet(walk: Walk, place: Place, packets: PacketSet) -> None:
-    network, journey = walk.network, Journey()
-    for host, share in network.hosts_of(place, Field.SOURCE).split(packets):
-        own = journey
+    for host, share in walk.network.hosts_of(place, Field.SOURCE).split(packets):
         if host and host.kind in ("endpoint", "frontend"):
-            walk.drop(journey, share, "no-outbound", host.path, f"{host.key} never opens a connection")
+            walk.drop(Journey(), share, "no-outbound", host.path, f"{host.key} never opens a connection")
             continue
-        if host and host.kind == "nic" and (why := network.design.nics[host.key].unknown):
-            own = walk.doubt(journey, OUTSIDE_DESIGN, host.path, f"{host.key} is only partly known: {why}")
-        share = sent(walk, place, host, own, share)
+        journey = walk.meeting(Journey(), host)
+        share = sent(walk, place, host, journey, share)
         if unrouted := share & space().addresses(Field.DESTINATION, _UNROUTED):
-            _without_routes(walk, own, unrouted)
+            _without_routes(walk, journey, unrouted)
             share -= unrouted
-        route(walk, Sender(place, "host", host), own, share)
+        route(walk, Sender(place, "host", host), journey, share)
 
 
 def _without_routes(walk: Walk, journey: Journey, packets: PacketSet) -> None:

@@ -79,9 +79,6 @@ class Journey(NamedTuple):
     def relayed(self, path: str) -> "Journey":
         return self._replace(via=self.via if self.is_reply else (*self.via, path), relays=(*self.relays, path))
 
-    def doubted(self, reason: str, path: str) -> "Journey":
-        return self if self.doubt else self._replace(doubt=(reason, path))
-
     def answered(self) -> "Journey":
         return self._replace(is_reply=True, relays=())
 
@@ -118,6 +115,7 @@ class Walk:
     source_layer: int = 0
     destination_layer: int = 0
     named_tag: str | None = None  # The service tag by which the question names its destination.
+    by_address: bool = False  # The question names it by bare public addresses.
     sample: Sample | None = None  # With one packet, the steps are written down.
     forward: list[Step] = field(default_factory=list)
     reply: list[Step] = field(default_factory=list)
@@ -169,7 +167,13 @@ class Walk:
         """The packets go on, since a rule may yet deny them."""
         if self.sample:
             self.note(journey, Step(reason, path, text, "unknown"))
-        return journey.doubted(reason, path)
+        return journey if journey.doubt else journey._replace(doubt=(reason, path))
+
+    def meeting(self, journey: Journey, host: Host | None) -> Journey:
+        """Nothing is certain to get past a NIC that was only partly read."""
+        if host and host.kind == "nic" and (why := self.network.design.nics[host.key].unknown):
+            return self.doubt(journey, OUTSIDE_DESIGN, host.path, f"{host.key} is only partly known: {why}")
+        return journey
 
     def _stop(
         self, journey: Journey, packets: PacketSet, verdict: Verdict, reason: str, decided_by: str | None, text: str

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from studio.design.fields import DirectionName, Entry
+from studio.design.fields import EVERY, DirectionName, Entry
 from studio.design.model import Design
 from studio.design.security import DEFAULT_RULES, AdminRule, AdminRuleCollection, Rule
 from studio.engine.azure import DELEGATIONS_WITHOUT_ADMIN_RULES, SUBNETS_WITHOUT_ADMIN_RULES
 from studio.engine.budget import check_budget
 from studio.engine.model.topology import Place
 from studio.engine.model.vocabulary import Outlook, Vocabulary, unread
-from studio.engine.sets.packets import EVERY, Field, PacketSet, space
+from studio.engine.sets.packets import Field, PacketSet, space
 from studio.engine.sets.views import UNTRANSLATED, View
 
 
@@ -53,8 +53,8 @@ class RuleList:
             yield None, packets
 
 
-def unread_rules(path: str) -> list[CompiledRule]:
-    return [CompiledRule(path, access, unread(f"{path}: {access}")) for access in ("Deny", "Allow")]
+def unread_rules(path: str, actions: Iterable[str] = ("Deny", "Allow")) -> list[CompiledRule]:
+    return [CompiledRule(path, access, unread(f"{path}: {access}")) for access in actions]
 
 
 class Filters:
@@ -118,22 +118,24 @@ class Filters:
             return None
         key = (None, direction, place.vnet, self.outlook_key(outlook))
         if key not in self._lists:
-            places = self._vocabulary.topology.places_in[place.vnet]
-            is_exempt = any(d.lower() in DELEGATIONS_WITHOUT_ADMIN_RULES for p in places for d in p.subnet.delegations)
-            rules = [
-                rule for path, c in collections.items() if c.unknown and not is_exempt for rule in _unread_admin(path)
-            ]
-            stated = [
-                (collection.order, rule.priority, path, rule.name, rule)
-                for path, collection in collections.items()
-                for rule in collection.rules
-                if rule.direction == direction
-                and (not is_exempt or (collection.allow_rules_only and rule.access != "Deny"))
-            ]
-            stated.sort(key=lambda entry: entry[:4])
-            rules += [_compiled(path, rule, self.match(rule, outlook)) for _, _, path, _, rule in stated]
-            self._lists[key] = RuleList(rules)
+            self._lists[key] = RuleList(self._admin_rules(place.vnet, direction, outlook))
         return self._lists[key]
+
+    def _admin_rules(self, vnet: str, direction: DirectionName, outlook: Outlook) -> Iterator[CompiledRule]:
+        delegations = (name for subnet in self._design.vnets[vnet].subnets.values() for name in subnet.delegations)
+        is_exempt = any(name.lower() in DELEGATIONS_WITHOUT_ADMIN_RULES for name in delegations)
+        stated = {}
+        for path, collection in self._collections[vnet].items():
+            if is_exempt and not collection.allow_rules_only:
+                continue
+            actions = ("Allow", "AlwaysAllow") if is_exempt else ("Deny", "Allow", "AlwaysAllow")
+            if collection.unknown:
+                yield from unread_rules(path, actions)
+            for rule in collection.rules:
+                if rule.direction == direction and rule.access in actions:
+                    stated[collection.order, rule.priority, path, rule.name] = rule
+        for (_, _, path, _), rule in sorted(stated.items()):
+            yield _compiled(path, rule, self.match(rule, outlook))
 
     def outlook_key(self, outlook: Outlook) -> tuple[object, ...]:
         """Equal for subnets that read every rule alike."""
@@ -150,13 +152,16 @@ class Filters:
 
     @cached_property
     def _gateway_subnets(self) -> set[str]:
-        """Those of Application Gateways, which admin rules skip."""
-        workloads = map(self._design.as_built_in, self._design.workloads.values())
-        return {str(settings.get("subnet")) for profile, settings in workloads if profile == "application-gateway"}
+        return application_gateway_subnets(self._design)
 
 
-def _unread_admin(path: str) -> list[CompiledRule]:
-    return [*unread_rules(path), CompiledRule(path, "AlwaysAllow", unread(f"{path}: AlwaysAllow"))]
+def application_gateway_subnets(design: Design) -> set[str]:
+    """Admin rules skip them, unless the gateway is a private deployment."""
+    return {
+        str(settings.get("subnet")).strip().removeprefix("subnet:")
+        for profile, settings in map(design.as_built_in, design.workloads.values())
+        if profile == "application-gateway" and settings.get("network_isolation") is not True
+    }
 
 
 def _compiled(holder: str, rule: Rule | AdminRule, packets: PacketSet) -> CompiledRule:

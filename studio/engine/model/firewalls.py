@@ -15,7 +15,7 @@ from studio.engine.sets.packets import Field, PacketSet, space
 from studio.engine.sets.spans import spans_of
 
 
-class FirewallRules:
+class CompiledFirewall:
     def __init__(self, design: Design, vocabulary: Vocabulary, key: str, outlook: Outlook) -> None:
         self._vocabulary, self._outlook = vocabulary, outlook
         self._holders = design.rule_holders(key)
@@ -25,8 +25,13 @@ class FirewallRules:
 
     @cached_property
     def network(self) -> RuleList:
-        rules = [self._compiled(path, rule, self._network(rule)) for path, rule in self._stated("network_rules")]
-        return RuleList([*(unread_rules(self.unread) if self.unread else ()), *rules])
+        return self._network_rules(by_address=False)
+
+    @cached_property
+    def network_by_address(self) -> RuleList:
+        """For a question about a bare address. A network rule resolves its host names, so that may be one of them."""
+        names_hosts = any(self._host_names(rule) for _, rule in self._stated("network_rules"))
+        return self._network_rules(by_address=True) if names_hosts else self.network
 
     @cached_property
     def application(self) -> RuleList:
@@ -57,14 +62,22 @@ class FirewallRules:
         access = getattr(rule, "access", "Allow")
         return CompiledRule(path, access, packets & unread(path) if rule.unknown else packets, rule)
 
-    def _network(self, rule: NetworkRule) -> PacketSet:
-        words, hosts = rule.destination, []
-        if any(symbol.kind == "fqdn" for symbol in self._vocabulary.meaning(words).symbols):
-            addresses = expand_addresses(self._vocabulary.design, words)
-            hosts = [address.name for address in addresses if address.kind == "fqdn"]
+    def _network_rules(self, *, by_address: bool) -> RuleList:
+        rules = unread_rules(self.unread) if self.unread else []
+        for path, rule in self._stated("network_rules"):
+            packets = self._destinations(rule, by_address=by_address) & space().service(rule.protocol, rule.ports)
+            rules.append(self._compiled(path, rule, packets))
+        return RuleList(rules)
+
+    def _destinations(self, rule: NetworkRule, *, by_address: bool) -> PacketSet:
+        words, hosts = rule.destination, self._host_names(rule)
+        if hosts and not by_address:
+            addresses = expand_addresses(self._vocabulary.design, words, keep=("ipgroup",))
             words = tuple(str(address) for address in addresses if address.kind != "fqdn")
-        destinations = self._vocabulary.packets(words, Field.DESTINATION, self._outlook) | self._hosts(hosts)
-        return destinations & space().service(rule.protocol, rule.ports)
+        return self._vocabulary.packets(words, Field.DESTINATION, self._outlook) | self._hosts(hosts)
+
+    def _host_names(self, rule: NetworkRule) -> list[str]:
+        return [symbol.name for symbol in self._vocabulary.meaning(rule.destination).symbols if symbol.kind == "fqdn"]
 
     def _application(self, path: str, rule: ApplicationRule) -> PacketSet:
         hosts = self._hosts(rule.fqdns) if rule.fqdns or rule.fqdn_tags else space().everything

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from studio.design.addresses import Span, parse_address, parse_span
-from studio.engine.azure import PUBLIC
+from studio.design.networks import PublicIpSku
 from studio.engine.model.topology import Place, Topology
-from studio.engine.sets.spans import Spans, common, merged, without
+from studio.engine.sets.spans import Spans, merged, without
 
 # A public IP that Azure has yet to assign needs some address to be traced by. It gets one that nothing real has,
 # and keeps it for the life of the process, so that two designs agree on it.
@@ -27,7 +27,7 @@ def address_text(address: Span) -> str:
 
 class PublicAddress(NamedTuple):
     span: Span
-    is_basic: bool = False
+    sku: PublicIpSku | None = "Standard"  # None where it was not read.
 
 
 class Front(NamedTuple):
@@ -56,13 +56,14 @@ class Fronts:
         if name not in self._design.public_ips:
             return PublicAddress(parse_span(name))
         resource = self._design.public_ips[name]
+        sku = None if resource.unknown else resource.sku
         if not resource.address:
             number = _stand_ins.setdefault(name, _FIRST_STAND_IN + len(_stand_ins))
-            return PublicAddress(Span(int(resource.version[-1]), number, number), resource.sku == "Basic")
+            return PublicAddress(Span(int(resource.version[-1]), number, number), sku)
         span = parse_span(resource.address)
         if resource.prefix_length is not None:
             span = span._replace(last=span.first | (1 << max(span.prefix_length - resource.prefix_length, 0)) - 1)
-        return PublicAddress(span, resource.sku == "Basic")
+        return PublicAddress(span, sku)
 
     @cached_property
     def all(self) -> list[Front]:
@@ -78,9 +79,13 @@ class Fronts:
         """Every public address that is not the design's own."""
         return without(self._topology.outside, merged(front.public.span for front in self.all))
 
-    def entrance_spans(self, *, assigned_only: bool = False) -> Spans:
-        spans = merged(front.public.span for front in self.entrances)
-        return common(spans, PUBLIC) if assigned_only else spans
+    @cached_property
+    def unassigned(self) -> Spans:
+        """The addresses that stand in for those that Azure has yet to choose."""
+        return merged(self.public(key).span for key, each in self._design.public_ips.items() if not each.address)
+
+    def entrance_spans(self) -> Spans:
+        return merged(front.public.span for front in self.entrances)
 
     def of_nic(self, nic: str) -> list[Front]:
         return self._by_nic.get(nic, [])
@@ -110,6 +115,16 @@ class Fronts:
     def pools_in(self, place: Place) -> list[tuple[str, str, Spans]]:
         """Each balancer and pool with members in a subnet, and their addresses."""
         return self._pools_by_place.get(place, [])
+
+    def partly_known_pools(self, vnet: str) -> Iterator[tuple[str, str]]:
+        """Each balancer and pool that may have other members in a VNet. All of a pool's members are in one VNet."""
+        for key, balancer in sorted(self._design.load_balancers.items()):
+            regions = {self._design.region_of(balancer), self._topology.region(vnet)} - {None}
+            for name, pool in balancer.pools.items():
+                if pool.unknown and len(regions) < 2:
+                    homes = {member.place.vnet for member in self.pool(key, name)}
+                    if vnet in homes or not homes:
+                        yield key, name
 
     @cached_property
     def _pools_by_place(self) -> dict[Place, list[tuple[str, str, Spans]]]:

@@ -23,8 +23,10 @@ _USER_HOPS: dict[str, HopKind] = {
     "Internet": "internet",
     "None": "none",
 }
-# Among equal prefixes the lowest rank wins. Service tag routes rank from 1 to 4.
+# Among equal prefixes the lowest rank wins.
 _USER, _GATEWAY, _SYSTEM = 0, 5, 6
+# A service tag route's, by whether the tag is AzureCloud's, and whether it is regional.
+_TAG_RANKS = {(False, True): 1, (False, False): 2, (True, True): 3, (True, False): 4}
 
 
 class Hop(NamedTuple):
@@ -211,16 +213,15 @@ class Routes:
             place = self._topology.places[endpoint.subnet]
             for address in map(parse_span, (endpoint.ip, *endpoint.secondary_ips) if place.vnet in nearby else ()):
                 entry = _system(address, "InterfaceEndpoint", Hop("local"), f"private_endpoints/{key}")
-                ranges = [
-                    s for s in map(parse_span, self._design.vnets[place.vnet].address_space) if s.contains(address)
-                ]
-                if place.subnet.private_endpoint_policies in ("Enabled", "RouteTableEnabled") and any(
-                    own.span and own.span.contains(address) and span.contains(own.span)
-                    for own in self._user
-                    for span in ranges
-                ):
-                    entry = _invalid(entry)
-                yield entry
+                yield _invalid(entry) if self._overrides_endpoint(place, address) else entry
+
+    def _overrides_endpoint(self, home: Place, address: Span) -> bool:
+        """With the policy on, a route of ours does so if it is at least as long as the range of the endpoint's VNet."""
+        if home.subnet.private_endpoint_policies not in ("Enabled", "RouteTableEnabled"):
+            return False
+        ranges = [parse_span(prefix) for prefix in self._design.vnets[home.vnet].address_space]
+        covering = (entry.span for entry in self._user if entry.span and entry.span.contains(address))
+        return any(whole.contains(prefix) for prefix in covering for whole in ranges)
 
     def _unread(self, side: Field) -> Iterator[tuple[Hop, PacketSet]]:
         """The routes that may be there, though the design does not hold them."""
@@ -275,10 +276,10 @@ class Routes:
                 symbolic.append(entry)
         if symbolic:
             yield from self._symbolic_routes(symbolic, side)
-        for key in sorted(groups, key=lambda key: key[:2]):
-            spans = merged(groups[key])
+        for (_, rank, hop), found in sorted(groups.items(), key=lambda group: group[0][:2]):
+            spans = merged(found)
             # No route from a gateway, however long, takes traffic for the VNet or its peers.
-            yield key[2], sets.addresses(side, without(spans, self._local_spans) if key[1] == _GATEWAY else spans)
+            yield hop, sets.addresses(side, without(spans, self._local_spans) if rank == _GATEWAY else spans)
 
     def _symbolic_routes(self, entries: list[Entry], side: Field) -> Iterator[tuple[Hop, PacketSet]]:
         """A tag's prefixes are longer than a default route. Whether they are longer than another is not known."""
@@ -311,7 +312,7 @@ def _prefix(span: Span) -> str:
 def _user_entry(path: str, route: Route) -> Entry:
     span = parse_address(route.prefix).span
     parent, dot, _ = route.prefix.partition(".")
-    rank = _USER if span else (3 if parent == "AzureCloud" else 1) + (not dot)
+    rank = _USER if span else _TAG_RANKS[parent == "AzureCloud", bool(dot)]
     address = parse_span(route.next_hop_ip) if route.next_hop_ip else None
     hop = Hop("unknown", path, note=route.unknown) if route.unknown else Hop(_USER_HOPS[route.next_hop], path, address)
     return Entry(

@@ -91,6 +91,10 @@ class Topology:
     def place_at(self, vnet: str, address: Span) -> Place | None:
         return next((place for place in self.subnet_index.cut([address]) if place.vnet == vnet), None)
 
+    def has_subnets(self, realm: str) -> bool:
+        """False where only a range is known: for a site, or a VNet that was not read."""
+        return not realm.startswith(SITE) and bool(self.places_in[realm] or not self.design.vnets[realm].unknown)
+
     def region(self, vnet: str) -> str | None:
         return self.design.region_of(self.design.vnets[vnet])
 

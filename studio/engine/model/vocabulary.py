@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from studio.design.addresses import Address, parse_address
-from studio.design.expand import expand_addresses
+from studio.design.expand import expand_addresses, partly_known
 from studio.design.tags import INTERNET, LOAD_BALANCER, VIRTUAL_NETWORK
 from studio.engine.azure import PLATFORM_TAGS, PROBE_ADDRESSES, PUBLIC
 from studio.engine.model.topology import Host, Topology
@@ -112,18 +112,22 @@ class Vocabulary:
             else:
                 symbols.append(address)
         is_local = any(s.kind == "asg" or s.name in (VIRTUAL_NETWORK, INTERNET) for s in symbols)
+        if self.design.ip_groups:
+            # Azure reads an IP group itself. Any other name is deployed as the addresses that the design gives it.
+            symbols += (address for address in partly_known(self.design, words) if address.kind == "ipgroup")
         return Meaning(merged(spans), tuple(symbols), is_local)
 
     def _symbol(self, symbol: Address, side: Field, outlook: Outlook | None) -> PacketSet:
-        sets = space()
         if symbol.kind == "asg":
             return self._asg(symbol.name, side, outlook)
+        if symbol.kind == "ipgroup":
+            return unread(f"ip_groups/{symbol.name}", side)
         if symbol.kind == "fqdn":
             return self.outside(side) & unread(f"the address of {symbol.name}", side)
         if symbol.name == VIRTUAL_NETWORK:
             return outlook.virtual_network(side) if outlook else unread(VIRTUAL_NETWORK, side)
         if symbol.name == INTERNET:
-            return outlook.internet(side) if outlook else sets.addresses(side, PUBLIC)
+            return outlook.internet(side) if outlook else space().addresses(side, PUBLIC)
         return self.tag(symbol.name, side)
 
     def _asg(self, asg: str, side: Field, outlook: Outlook | None) -> PacketSet:

@@ -81,9 +81,7 @@ def by_family(packets: PacketSet) -> Iterator[tuple[int, BCDDFunction]]:
 
 def addresses_in(packets: PacketSet, side: Field) -> Spans:
     """The addresses that occur on one side."""
-    sets = space()
-    others = sets.hidden(*(field for field in Field if field not in (side, Field.FAMILY)), "tag", "unread", "choice")
-    families = sorted(by_family(packets.for_some(others)), key=lambda pair: pair[0])
+    families = sorted(by_family(packets.for_some(space().all_but(side, Field.FAMILY))), key=lambda pair: pair[0])
     return tuple(s for version, node in families for spans, _ in address_branches(node, side, version) for s in spans)
 
 
@@ -173,22 +171,23 @@ def _names(node: BCDDFunction) -> Iterator[tuple[Names, Names]]:
     any_host = PacketSet(node).for_every(sets.hidden(Field.HOST))
     by_host = [(hosts, rest, any_host) for hosts, rest in _hosts(node)] if any_host.node != node else []
     for hosts, rest, said in [(Names(), any_host.node, sets.nothing), *by_host]:
-        alike: dict[tuple[Names, tuple[str, ...], tuple[str, ...], bool], list[str]] = {}
+        # Conditions that differ only in what the destination may be make one box.
+        alike: dict[tuple[Names, Names, bool], list[str]] = {}
         for condition in _tag_conditions(rest, said):
-            source, destination = (
-                [
-                    tuple(d.name for d, value in condition.items() if d.side is side and value is wanted)
-                    for wanted in (True, False)
-                ]
-                for side in (Field.SOURCE, Field.DESTINATION)
-            )
-            any_of, all_of = (
-                (hosts.any_of, destination[0]) if hosts.any_of else (destination[0][:1], destination[0][1:])
-            )
-            key = (Names(source[0][:1], source[0][1:], source[1]), all_of, destination[1] + hosts.none_of, not any_of)
-            alike.setdefault(key, []).extend(any_of)
-        for (source_names, all_of, none_of, _), members in alike.items():
-            yield source_names, Names(tuple(sorted(set(members))), all_of, none_of)
+            source = _tag_names(condition, Field.SOURCE, Names())
+            destination = _tag_names(condition, Field.DESTINATION, hosts)
+            key = (source, destination._replace(any_of=()), bool(destination.any_of))
+            alike.setdefault(key, []).extend(destination.any_of)
+        for (source, destination, _), members in alike.items():
+            yield source, destination._replace(any_of=tuple(sorted(set(members))))
+
+
+def _tag_names(condition: dict[Doubt, bool], side: Field, hosts: Names) -> Names:
+    inside = tuple(doubt.name for doubt, is_so in condition.items() if doubt.side is side and is_so)
+    outside = tuple(doubt.name for doubt, is_so in condition.items() if doubt.side is side and not is_so)
+    if hosts.any_of:
+        return Names(hosts.any_of, inside, outside + hosts.none_of)
+    return Names(inside[:1], inside[1:], outside + hosts.none_of)
 
 
 class BoxReader:

@@ -58,9 +58,7 @@ def plainest(packets: PacketSet) -> PacketSet:
 
 
 def _only(packets: PacketSet, field: Field) -> PacketSet:
-    return packets.for_some(
-        space().hidden(*(other for other in Field if other is not field), "tag", "unread", "choice")
-    )
+    return packets.for_some(space().all_but(field))
 
 
 def _number(packets: PacketSet, field: Field, usual: tuple[int, ...]) -> tuple[PacketSet, int]:

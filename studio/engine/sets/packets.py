@@ -5,12 +5,13 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from enum import Enum
 from functools import cache, lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import BooleanOperator
 
 from studio.design.addresses import ANY, LAST_PORT, Span, parse_ports
+from studio.design.fields import EVERY
 from studio.engine.budget import check_budget
 from studio.engine.sets.codes import (
     HOST_BITS,
@@ -27,7 +28,6 @@ from studio.engine.sets.spans import Spans
 MOST_NODES = 28_000_000  # About 1.4 GB.
 PROTOCOLS = ("Tcp", "Udp", "Icmp", "Esp", "Ah", "Other")
 WITH_PORTS = PROTOCOLS[:2]
-EVERY = (ANY,)
 
 
 class Field(Enum):
@@ -169,6 +169,10 @@ class Space:
     def hidden(self, *parts: Field | DoubtKind) -> PacketSet:
         """Names fields and kinds of doubt, for `for_some` and `for_every`. Later doubts are not among them."""
         return self._hidden(parts, len(self.doubts) if any(isinstance(part, str) for part in parts) else 0)
+
+    def all_but(self, *shown: Field) -> PacketSet:
+        """Hides every doubt, and the other fields."""
+        return self.hidden(*(field for field in Field if field not in shown), *get_args(DoubtKind))
 
     def _hidden_bits(self, parts: tuple[Field | DoubtKind, ...], doubts: int) -> PacketSet:
         levels = [level for f in parts if isinstance(f, Field) for level in range(f.first, f.first + f.width)]

@@ -13,6 +13,10 @@ EVERY_IPV4 = Span(4, 0, (1 << 32) - 1)
 EVERY_IPV6 = Span(6, 0, (1 << 128) - 1)
 
 
+def every_address(version: int) -> Span:
+    return EVERY_IPV4 if version == 4 else EVERY_IPV6
+
+
 def merged(spans: Iterable[Span]) -> Spans:
     found: list[Span] = []
     for span in sorted(spans):

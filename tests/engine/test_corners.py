@@ -1,4 +1,4 @@
-"""Corners that random designs brought to light, each as small as it can be."""
+"""Rare topologies, and what was not read, each as small as it can be."""
 
 import pytest
 
@@ -42,10 +42,11 @@ def test_what_a_next_hop_balancer_hands_to_its_addressee_is_delivered_and_not_fo
     assert fate(net, "10.101.0.4 to 10.100.2.5 22") == "dropped ip-forwarding router"
 
 
-@pytest.mark.parametrize("unread", ["vnets/main/subnets/back", "nics/vm"])
-def test_a_public_ip_is_not_closed_for_want_of_an_nsg_that_may_be_there(unread):
-    machine = {"subnet": "main/back", "ips": "172.20.2.4", "public_ip": "51.140.0.9"}
-    net = network(FLAT, {"vnets/main/subnets/back/nsg": None, "nics/vm": machine})
+@pytest.mark.parametrize("unread", ["vnets/main/subnets/back", "nics/vm", "public_ips/door"])
+def test_a_public_ip_is_not_closed_if_an_nsg_may_be_there_or_it_may_be_basic(unread):
+    machine = {"subnet": "main/back", "ips": "172.20.2.4", "public_ip": "door"}
+    door = {"address": "51.140.0.9"}
+    net = network(FLAT, {"vnets/main/subnets/back/nsg": None, "nics/vm": machine, "public_ips/door": door})
     assert fate(net, "8.8.8.8 to 51.140.0.9 22") == "denied nsg"
     assert ask(network(net.design, {f"{unread}/unknown": UNREAD}), "8.8.8.8 to 51.140.0.9 22").verdict == "unknown"
 
@@ -83,3 +84,36 @@ def test_a_hubs_half_of_a_peering_that_was_not_read_may_offer_its_gateways():
     }
     net = network(ESTATE, changes)
     assert [ask(net, flow).verdict for flow in ("branch to ledger 22", "ledger to branch 22")] == ["unknown"] * 2
+
+
+@pytest.mark.parametrize("access", ["Allow", "Deny"])
+def test_an_ip_group_that_was_not_read_may_hold_any_address(access):
+    changes = {
+        "ip_groups/partners": {"addresses": "10.101.0.4", "unknown": UNREAD},
+        "groups/callers": ["ipgroup:partners"],
+        "firewalls/wall/network_rules": [
+            {"name": "some", "access": access, "source": "group:callers"},
+            {"name": "rest", "access": "Deny" if access == "Allow" else "Allow"},
+        ],
+    }
+    net = network(ESTATE, changes)
+    assert ask(net, "10.101.0.4 to ledger 22").verdict == {"Allow": "allowed", "Deny": "denied"}[access]
+    assert fate(net, "10.101.0.5 to ledger 22") == "unknown outside-design some"
+
+
+def test_a_machine_may_be_in_a_pool_that_was_not_read_and_leave_by_it():
+    balancer = {
+        "frontends": {"front": {"public_ip": "51.140.0.7"}},
+        "pools": {"back": {"unknown": UNREAD}},
+        "outbound_rules": [{"name": "out", "frontends": "front", "pool": "back"}],
+    }
+    assert fate(network(FLAT, {"load_balancers/lb": balancer}), "back to 1.1.1.1 443") == "unknown outside-design lb"
+
+
+def test_a_gateway_may_relay_to_a_spoke_whose_half_of_the_peering_was_not_read():
+    changes = {
+        "vnets/bank/peerings/core": {"unknown": UNREAD},
+        "route_tables/outward/routes/all": hop("10.0.0.0/8", "VirtualNetworkGateway"),
+        "route_tables/inward/routes": [],
+    }
+    assert ask(network(ESTATE, changes), "web to ledger 22").verdict == "unknown"
