@@ -87,6 +87,7 @@ WORSE = {
     "an allow loses another port": (BLOCKED, {"nsgs/db/rules/a/ports": "80-82"}),
     "an allow loses one port and gains two": (BLOCKED, {"nsgs/db/rules/a/ports": 82}),
     "a deny leaks another port": (LEAKING, rules("db", b=allow(200, ports=81))),
+    "a deny leaks to a tag too": (LEAKING_OUT, rules("web", b=allow(200, OUT, destination="Storage", ports=443))),
     "a deny leaks from a VNet with the same range too": (TWINS, twin("test")),
     "a deny leaks by a second public IP": (
         LEAKING_IN,

@@ -58,11 +58,9 @@ def prove(network: Network, intent: Intent) -> Proof:
     runs = runs_for(network, question, ends, SUCCESSES, any_way=any_way)
     if not runs:
         return Proof(intent, "unproven", "It covers no traffic: an end is empty, or the two share no IP version.")
-    if broken := [(run, packets) for run in runs if (packets := _broken(run, intent))]:
-        return _refuted(network, intent, "violated", broken)
     doubtful = [(run, packets) for run in runs if (packets := _doubtful(run, intent))]
     by_tag = (part for run, _ in doubtful for part in _tags_within(run))
-    if broken := [(run, packets) for run in by_tag if (packets := _broken(run, intent))]:
+    if broken := [(run, packets) for run in (*runs, *by_tag) if (packets := _broken(run, intent))]:
         return _refuted(network, intent, "violated", broken)
     if doubtful:
         return _refuted(network, intent, "unproven", doubtful)
