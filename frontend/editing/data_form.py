@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -26,6 +27,7 @@ class DataForm(Form):
     def __init__(self, posted: QueryDict | None, stored: Mapping[str, Any] | None, **options: Any) -> None:
         super().__init__(posted, **options)
         self.stored = stored
+        self.principal = ""  # The field, if any, that a problem with the whole is about.
         self._keys: dict[str, str] = {}  # The key in the data, by the name of its field.
 
     def add(self, key: str, field: forms.Field, initial: Any = None) -> None:
@@ -65,6 +67,8 @@ class DataForm(Form):
 
     def add_problems(self, error: InputError, under: Sequence[str] = ()) -> None:
         others = [problem for problem in error.problems if not self._add_to_row(problem, under)]
+        if self.principal:
+            others = [replace(each, place=self.principal) if each.place in under else each for each in others]
         super().add_problems(InputError(*others), under)
 
     def _add_to_row(self, problem: Problem, under: Sequence[str]) -> bool:

@@ -95,6 +95,7 @@ class Editor:
         form = ModelForm(sent, stored, model, without=(*parts_of(self.shape), *without), suggested=suggested)
         identifying = [name for name, info in fields.items() if info.is_required() and name not in columns]
         form.order_fields([fields[name].alias or name for name in (*identifying, *columns)])
+        form.principal = "addresses" if self.shape == "groups" else ""
         return form
 
     def _free_range(self) -> dict[str, str]:
@@ -122,6 +123,7 @@ class Editor:
         if is_peering:
             form.fields["both"] = forms.BooleanField(required=False, initial=True, label="Add the other half too")
             form.order_fields([KEY, "both"])
+            form.principal = KEY
         if self.has_priority:
             form.fields["priority"] = forms.IntegerField(required=False)
             form.fields["priority"].widget.attrs["placeholder"] = "Next free"

@@ -224,3 +224,8 @@ def test_undoing_what_made_a_page_leads_to_its_list(editor):
     page = editor.open("merged/edit/asgs/").press(NEW, key="new").url.partition("?")[0]
     editor.open(f"changes/{editor.change.number}/effect/?back={page}").press("Undo")
     assert (editor.status, editor.url.partition("/resources/")[2].partition("?")[0]) == (200, "asgs/")
+
+
+def test_a_bad_group_or_remote_vnet_is_marked_at_its_field(editor):
+    assert 'id="id_addresses_error"' in editor.open("merged/edit/groups/").press(NEW, key="a", addresses="nic:x").html
+    assert 'id="id_key_error"' in editor.open("merged/edit/vnets/app/peerings/").press(NEW, key="gone").html

@@ -299,3 +299,40 @@ def test_a_flow_is_traced_and_a_change_approved_by_keyboard_alone(visit):
     follow("Scrape metrics")
     follow("Approve")
     approver.sees("Ready to merge", within="#merge-box")
+
+
+def test_rows_are_added_a_rule_is_moved_and_an_nsg_is_renamed_by_keyboard(visit):
+    cast = with_design(small_design())
+    editor = visit(cast.editor)
+    page, keyboard = editor.page, editor.page.keyboard
+
+    editor.open(f"/projects/{cast.slug}/merged/edit/nsgs/web/")
+    page.get_by_text("More fields").press("Enter")
+    for name in ("mistake", "team", "team"):
+        editor.tab_to("Add a tag")
+        keyboard.press("Enter")
+        keyboard.type(name)
+        keyboard.press("Tab")
+        keyboard.type("network")
+    page.get_by_role("button", name="Remove the new row").first.press("Enter")
+    editor.tab_to("Save as a new change")
+    editor.enter()
+    editor.sees("Another row has 'team' too.")
+    editor.finds_it_accessible()
+    expect(page.locator("[aria-invalid=true]")).to_be_focused()
+    keyboard.press("Control+A")
+    keyboard.type("owner")
+    editor.enter()
+
+    editor.press("Move Https down")
+    expect(page.get_by_role("button", name="Move Https down")).to_be_focused()
+    editor.press("Undo")
+
+    editor.press("Rename")
+    editor.finds_it_accessible()
+    keyboard.type("front")
+    editor.enter()
+    editor.sees("No flow is opened, closed or rerouted.", within="#effect")
+    nsg = design_of(cast.project.changes.first().head).nsgs["front"]
+    assert (nsg.name, nsg.tags) == ("web", {"team": "network", "owner": "network"})
+    assert nsg.rules == small_design().nsgs["web"].rules
