@@ -59,6 +59,14 @@ def at(mapping: Any, key: object) -> Any:
 
 
 @register.filter
+def packet(example: Json) -> SafeString:
+    traffic = example["protocol"].upper()
+    if example.get("port") is not None:
+        traffic += f" {example['port']}"
+    return format_html("<code>{}</code> to <code>{}</code>, {}", example["from"], example["to"], traffic)
+
+
+@register.filter
 def lacks_rules(finding: Json) -> bool:
     """Such a finding has no fix of its own, but the rules and routes that it lacks can be proposed."""
     return finding["check"] in ("intent-violated", "required-flow-blocked", "required-fqdn-blocked")

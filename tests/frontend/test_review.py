@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -37,6 +38,13 @@ def test_a_summary_that_is_cut_short_never_says_that_nothing_is_opened():
         "uncertain": [],
     }
     assert flow_counts(diff) == {"opened": "1+", "closed": "40+", "rerouted": "", "uncertain": ""}
+
+
+@pytest.mark.parametrize("page", ["", "trace/", "matrix/", "report/", "export/", "resources/vnets/app/subnets/web/"])
+def test_a_page_of_answers_says_that_an_import_left_something_out(cast, editor, page):
+    change = cast.draft({"not_read": {"A linked template": "it is at another address"}})
+    assert "This design is incomplete" in editor.open(f"changes/{change.number}/{page}").text
+    assert "This design is incomplete" not in editor.open("merged/trace/").text
 
 
 def test_a_waiver_is_as_plain_as_an_opened_flow(cast, editor):
