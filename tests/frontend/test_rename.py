@@ -20,7 +20,7 @@ def test_every_kind_with_a_name_can_be_renamed_from_its_page(cast, editor):
 
 
 def test_the_page_lists_what_follows_and_keeps_the_name_in_azure(editor):
-    assert "What else changes 1 app/web NSG" in editor.open("merged/rename/nsgs/web/").text
+    assert "What else changes 1 app/web subnet NSG" in editor.open("merged/rename/nsgs/web/").text
     design = editor.press(NEW, name="front").design
     assert (design.subnet("app/web").nsg, design.nsgs["front"].name) == ("front", "web")
     assert editor.change.title == "Rename the NSG web to front"
