@@ -88,7 +88,7 @@ def add_cluster_spoke(
     if not prefix and length is not None:
         prefix = next_free_range(design, length)
     moves = _moves(design, data, old_name, name, prefix)
-    moves[parse_span(data["firewalls"]["firewall"]["ip"])] = parse_span(next_hop)
+    moves[parse_span(data["firewalls"]["fw-hub"]["ip"])] = parse_span(next_hop)
     del data["vnets"]["hub"]
     data = _changed(data, lambda text: _moved(_renamed(text, old_name, name), moves))
     sections = ("groups", "vnets", "nsgs", "route_tables", "workloads")
@@ -98,7 +98,7 @@ def add_cluster_spoke(
             raise InputError.of(f"there is already a {section}/{key}. Give the spoke another name")
     holder = f"firewall_policies/{policy}" if (policy := design.firewalls[firewall].policy) else f"firewalls/{firewall}"
     for rules in _RULE_LISTS:
-        edits |= {f"{holder}/{rules}/{rule['name']}": rule for rule in data["firewalls"]["firewall"].get(rules, ())}
+        edits |= {f"{holder}/{rules}/{rule['name']}": rule for rule in data["firewalls"]["fw-hub"].get(rules, ())}
     notes = join_hub(design, edits, name, hub)
     return Proposal(edited(design, edits), edits, tuple(notes))
 

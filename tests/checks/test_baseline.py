@@ -72,7 +72,7 @@ TWINS = on_plain({"intents/i": intent("deny", "VirtualNetwork", "Internet")} | t
 UNPROVEN = on_plain({"intents/i": intent("allow")} | rules("db", a=deny(ports=80, unknown="a parameter")))
 EXPOSED = on_plain(rules("web", a=allow(destination="10.1.0.0/25, 10.1.1.0/25", **SSH)))
 API_SERVER = "nsgs/nsg-discovery-management/rules/Allow-Api-Server-In"
-HOSTS = "firewalls/firewall/application_rules/discovery-hosts/fqdns"
+HOSTS = "firewalls/fw-hub/application_rules/discovery-hosts/fqdns"
 
 
 def one_port_short():

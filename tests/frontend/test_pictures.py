@@ -69,7 +69,7 @@ def test_a_path_is_drawn_as_far_as_the_packet_gets(question, edits, legs):
     design = edited(template_design("hub-and-spoke"), edits)
     journey = journey_of(trace(Network(design), parse_question(design, question)).as_json()["parts"][0])
     first, firewall, _ = journey.stops
-    assert firewall.path == "firewalls/firewall"
+    assert firewall.path == "firewalls/fw-hub"
     assert [(leg.label, (leg.end - first.x) / (firewall.x - first.x)) for leg in journey.legs] == legs
 
 
@@ -89,7 +89,7 @@ def test_what_is_unknown_is_never_shown_as_no_connection(cast, editor):
 
 
 def test_a_subnet_behind_a_firewall_shows_the_hosts_that_it_reaches_and_the_address_seen_there(cast, editor):
-    design = edited(template_design("hub-and-spoke"), {"firewalls/firewall/public_ips": ["20.50.0.1"]})
+    design = edited(template_design("hub-and-spoke"), {"firewalls/fw-hub/public_ips": ["20.50.0.1"]})
     text = editor.open(f"changes/{cast.draft(design).number}/resources/vnets/app/subnets/web/").text
-    assert "Allowed through firewall. The Internet sees 20.50.0.1" in text
+    assert "Allowed through fw-hub. The Internet sees 20.50.0.1" in text
     assert "Internet TCP 443 with fqdn:" in text

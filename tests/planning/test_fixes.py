@@ -11,7 +11,7 @@ from studio.workloads import required_flows
 from tests.workloads.designs import SECOND_SHOOT, route, rule, variant
 
 WEB, SQL = "nsgs/nsg-app-web", "nsgs/nsg-data-sql"
-FIREWALL = "firewalls/firewall"
+FIREWALL = "firewalls/fw-hub"
 
 
 def intent(source, destination, ports=8080, expect="allow", name="new", **fields):
@@ -144,7 +144,7 @@ MENDS = {
     ),
     "forwarded traffic": ({"vnets/data/peerings/hub/allow_forwarded_traffic": False}, ["vnets/data/peerings/hub"]),
     "a path that must cross the firewall": (
-        {"vnets/app/peerings/data": {}, "vnets/data/peerings/app": {}, "intents/web-reaches-sql/via": "firewall"},
+        {"vnets/app/peerings/data": {}, "vnets/data/peerings/app": {}, "intents/web-reaches-sql/via": "fw-hub"},
         ["route_tables/rt-app/routes/to-10-2-0-0-24", "route_tables/rt-data/routes/to-10-1-0-0-24"],
     ),
     "a finding's safe fix": (

@@ -31,9 +31,9 @@ COSTS = {
     "a peering and a firewall": ({}, 1296),
     "a peering between regions": ({"vnets/hub/region": "eastus"}, 3096),
     "a NAT gateway behind the firewall": (NAT_AT_THE_FIREWALL, 2916),
-    "an appliance is not priced": ({"firewalls/firewall/kind": "Appliance"}, 720),
+    "an appliance is not priced": ({"firewalls/fw-hub/kind": "Appliance"}, 720),
     "rules that are yet to be written": (
-        {"firewalls/firewall/application_rules": [], "nsgs/nsg-aks-nodes/rules/Out": rule(200, "Outbound", "Deny")},
+        {"firewalls/fw-hub/application_rules": [], "nsgs/nsg-aks-nodes/rules/Out": rule(200, "Outbound", "Deny")},
         1296,
     ),
     "AKS's own NAT gateway": (NO_ROUTE | settings(outbound_type="managedNATGateway"), 1620),
@@ -90,7 +90,7 @@ SNAT = {
     "a prefix at the firewall": (NAT_AT_THE_FIREWALL, 251),
     "AKS's load balancer": (NO_ROUTE | settings(outbound_type="loadBalancer", outbound_ips=2), 124),
     "a shared NAT gateway": (BEHIND_NAT | {"workloads/b": NEIGHBOUR}, 52),
-    "an appliance's are not known": ({"firewalls/firewall/kind": "Appliance"}, None),
+    "an appliance's are not known": ({"firewalls/fw-hub/kind": "Appliance"}, None),
 }
 
 
@@ -118,5 +118,5 @@ def test_each_remedy_for_the_nsg_says_whether_it_exists_and_what_to_write():
 
 
 def test_a_shoots_traced_egress_addresses_are_shown():
-    design = variant("gardener", {"firewalls/firewall/public_ips": ["20.50.0.1", "20.50.0.7"]})
+    design = variant("gardener", {"firewalls/fw-hub/public_ips": ["20.50.0.1", "20.50.0.7"]})
     assert forecast(Network(design)).workloads["shoot"].egress_addresses == ("20.50.0.1", "20.50.0.7")

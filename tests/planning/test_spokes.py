@@ -7,7 +7,7 @@ from studio.planning import TEMPLATES, add_cluster_spoke, add_spoke, template_de
 from tests.workloads.designs import variant
 
 CLUSTERS = [name for name, template in TEMPLATES.items() if template.spoke]
-OPEN_FIREWALL = {"firewalls/firewall/network_rules/all": {}}
+OPEN_FIREWALL = {"firewalls/fw-hub/network_rules/all": {}}
 
 
 def complaints(design):
@@ -27,7 +27,7 @@ def test_a_new_spoke_is_reached_through_the_firewall_from_sites_and_spokes():
     network = Network(edited(design, {"nsgs/nsg-new-small/rules": [], **OPEN_FIREWALL}))
     for source in ("site:office", "subnet:app/web"):
         found = trace(network, Question((source,), ("subnet:new/small",), ("Tcp",), ("443",)))
-        assert (found.verdict, "firewalls/firewall" in found.via) == ("allowed", True)
+        assert (found.verdict, "firewalls/fw-hub" in found.via) == ("allowed", True)
 
 
 def test_a_spoke_that_lists_its_neighbours_learns_the_new_one():

@@ -50,8 +50,8 @@ def test_the_first_step_that_fails_is_named_with_its_cause_and_cure(first):
     ("edits", "words"),
     [
         ({"vnets/discovery/subnets/system/route_table": None}, "No route sends 0.0.0.0/0"),
-        ({"firewalls/firewall/public_ips": []}, "no public address"),
-        ({"firewalls/firewall/kind": "Appliance", "firewalls/firewall/ip_forwarding": False}, "IP forwarding"),
+        ({"firewalls/fw-hub/public_ips": []}, "no public address"),
+        ({"firewalls/fw-hub/kind": "Appliance", "firewalls/fw-hub/ip_forwarding": False}, "IP forwarding"),
     ],
 )
 def test_what_no_rule_denies_is_blamed_on_the_way_out(edits, words):

@@ -8,7 +8,7 @@ from tests.workloads.designs import BEHIND_NAT, found, route, rule, variant
 NODES = "nsgs/nsg-discovery-nodes/rules"
 WORKERS = "nsgs/nsg-shoot-workers/rules"
 AKS_NODES = "nsgs/nsg-aks-nodes/rules"
-HOSTS = "firewalls/firewall/application_rules/discovery-hosts"
+HOSTS = "firewalls/fw-hub/application_rules/discovery-hosts"
 NO_FRONT_DOOR = {f"{NODES}/Allow-Front-Door-First-Party-Out": None}
 AZURE_CLOUD = {**NO_FRONT_DOOR, f"{NODES}/Azure": rule(350, "Outbound", destination="AzureCloud")}
 MANAGED_EGRESS = {"vnets/aks/subnets/nodes/route_table": None, "workloads/aks/outbound_type": "loadBalancer"}
@@ -67,8 +67,8 @@ CASES = {
             "Deny-All-In (4000) of nsg-discovery-management",
         ),
         "the guest agent is never filtered": ("discovery", {f"{NODES}/Allow-Guest-Agent-Out": None}, None),
-        "many flows at one firewall": ("discovery", {"firewalls/firewall/network_rules": []}, "its other flows"),
-        "a firewall that cannot translate": ("discovery", {"firewalls/firewall/public_ips": []}, "no public address"),
+        "many flows at one firewall": ("discovery", {"firewalls/fw-hub/network_rules": []}, "its other flows"),
+        "a firewall that cannot translate": ("discovery", {"firewalls/fw-hub/public_ips": []}, "no public address"),
         "replies that the peering refuses": ("aks", {"vnets/aks/peerings/hub": {}}, "forwarded"),
         "a host that an NSG is certain to block": (
             "aks",
@@ -135,7 +135,7 @@ CASES = {
     "required-fqdn-blocked": {
         "all that one firewall refuses": (
             "aks",
-            {"firewalls/firewall/application_rules": []} | settings(api_server="public"),
+            {"firewalls/fw-hub/application_rules": []} | settings(api_server="public"),
             "and *.hcp.",
         ),
         "the missing hosts are named": (
@@ -145,14 +145,14 @@ CASES = {
         ),
         "one host of a wildcard": (
             "gardener",
-            {"firewalls/firewall/application_rules/shoot-images/fqdns": "mcr.microsoft.com,a.data.mcr.microsoft.com"},
+            {"firewalls/fw-hub/application_rules/shoot-images/fqdns": "mcr.microsoft.com,a.data.mcr.microsoft.com"},
             "*.data.mcr.microsoft.com",
         ),
         "tags at both the NSG and the firewall": ("discovery", {HOSTS: None}, "and packages.aks.azure.com"),
         "the FQDN tag": ("discovery", {HOSTS: {"fqdn_tags": "AzureKubernetesService"}}, None),
         "an open network rule": (
             "discovery",
-            {HOSTS: None, "firewalls/firewall/network_rules/web": {"ports": 443}},
+            {HOSTS: None, "firewalls/fw-hub/network_rules/web": {"ports": 443}},
             None,
         ),
         "an extra host": ("aks", settings(extra_fqdns="pypi.org"), "pypi.org"),

@@ -40,7 +40,7 @@ public_ips:
   pip-firewall: {}  # Azure assigns the address.
 
 firewalls:
-  firewall:
+  fw-hub:
     subnet: hub/AzureFirewallSubnet
     ip: 10.0.0.4
     public_ips: [pip-firewall]

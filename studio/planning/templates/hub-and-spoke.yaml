@@ -55,7 +55,7 @@ public_ips:  # Azure assigns the addresses.
   pip-vpn: {}
 
 firewalls:
-  firewall:
+  fw-hub:
     subnet: hub/AzureFirewallSubnet
     ip: 10.0.0.4
     public_ips: [pip-firewall]
