@@ -1,36 +1,29 @@
 """How large a workload's subnets must be."""
 
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from frontend.access import errors_on, project_page
-from frontend.editing.fields import YamlField
-from frontend.forms import Form, lines
-from frontend.markup import with_code
+from frontend.editing.workload_form import settings_form
 from frontend.scope import Scope
-from studio import planning
-from studio.design import Design, InputError
+from studio.accounts.errors import NotFoundError
+from studio.planning.sizing import settings_that_size, size_subnets
 from studio.workloads import describe_profiles
-
-
-class SizingForm(Form):
-    profile = forms.ChoiceField()
-    settings = YamlField(required=False, widget=lines(3), help_text=with_code("Such as `max_nodes: 100`."))
-
-    def __init__(self, request: HttpRequest, design: Design) -> None:
-        super().__init__(request.GET or None)
-        choices = {name: profile["title"] for name, profile in describe_profiles(design).items()}
-        choices |= {name: f"The workload {name}" for name in design.workloads}
-        self.fields["profile"] = forms.ChoiceField(label="For", choices=list(choices.items()))
 
 
 @project_page()
 def sizing(request: HttpRequest, scope: Scope) -> HttpResponse:
-    form, sizes = SizingForm(request, scope.design), []
+    design = scope.design
+    titles = {name: profile["title"] for name, profile in describe_profiles(design).items()}
+    titles |= {name: f"The workload {name}" for name in design.workloads}
+    if (chosen := request.GET.get("profile", next(iter(titles)))) not in titles:
+        raise NotFoundError(f"There is no such profile or workload in {scope.label}.")
+    stored = design.workloads[chosen].settings if chosen in design.workloads else {}
+    settings, sizes = settings_that_size(chosen, design), []
+    is_asked = "asked" in request.GET or not settings
+    form = settings_form(request.GET if is_asked else None, stored, settings=settings)
     if form.is_valid():
-        with errors_on(form):
-            if not isinstance(settings := form.cleaned_data["settings"] or {}, dict):
-                raise InputError.of("write one setting to a line, as `name: value`", place="settings")
-            sizes = planning.size_subnets(form.cleaned_data["profile"], settings, scope.design)
-    return render(request, "addresses/sizing.html", {"scope": scope, "form": form, "sizes": sizes})
+        with errors_on(form, ("workloads/new", f"workloads/{chosen}")):
+            sizes = size_subnets(chosen, dict.fromkeys(stored) | form.as_data(), design)
+    context = {"scope": scope, "form": form, "sizes": sizes, "titles": titles, "chosen": chosen}
+    return render(request, "addresses/sizing.html", context)

@@ -22,7 +22,7 @@ _LISTS = ("subnets", "prefixes", "ips", "addresses", "hosts", "ports", "names")
 
 
 def workload_form(posted: QueryDict | None, design: Design, stored: Data) -> DataForm:
-    form = _settings_form(posted, stored, settings=find_profile(design, stored["profile"]).settings)
+    form = settings_form(posted, stored, settings=find_profile(design, stored["profile"]).settings)
     description = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}))
     form.add("description", description, stored.get("description"))
     return form
@@ -36,7 +36,7 @@ def profile_form(posted: QueryDict | None, written: Mapping[str, Any] | None) ->
     return form
 
 
-def _settings_form(
+def settings_form(
     posted: QueryDict | None, stored: Data | None, *, settings: Mapping[str, Setting], **options: Any
 ) -> DataForm:
     form = DataForm(posted, stored, **options)
@@ -74,5 +74,5 @@ def _field(name: str, setting: Setting) -> forms.Field:
         case "mapping":
             return pairs_field(JsonValue, Hint(), **options)
         case "list":
-            return RowsField(partial(_settings_form, settings=setting.fields), noun="an entry", **options)
+            return RowsField(partial(settings_form, settings=setting.fields), noun="an entry", **options)
     return (ListField if setting.type in _LISTS else forms.CharField)(widget=forms.TextInput(attrs), **options)

@@ -14,10 +14,14 @@ from studio.workloads.capacity import (
     pod_addresses_per_node,
 )
 from studio.workloads.instance import AKS, DISCOVERY, GARDENER, Instance, instance_named
-from studio.workloads.profile import find_profile
+from studio.workloads.profile import Setting, find_profile
 
 LONGEST_PREFIX = 29
 API_SERVER_ADDRESSES = 9
+_DECIDING = (
+    *("max_nodes", "surge_nodes", "network_plugin", "max_pods", "pod_subnets", "pod_allocation", "node_mask"),
+    *("api_server", "max_instances", "private_frontends", "sku", "units", "mode"),
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,16 @@ def size_subnets(profile: str, settings: Mapping[str, Any], design: Design | Non
         blank, {"vnets/new": {"unknown": "it is being sized", "subnets": subnets}, "workloads/new": workload}
     )
     return sizes_of(instance_named(trial, "new"))
+
+
+def settings_that_size(profile: str, design: Design) -> dict[str, Setting]:
+    """What to ask for `size_subnets`, of a profile or a workload. A new cluster has no pod subnet to name yet."""
+    workload = design.workloads.get(profile)
+    settings = find_profile(design, workload.profile if workload else profile).settings
+    asked = {name: settings[name] for name in _DECIDING if name in settings and settings[name].type != "address"}
+    if "pod_subnets" in asked and not workload:
+        asked["pod_subnets"] = Setting(type="flag", default=False, help="Whether pods get a subnet of their own.")
+    return asked
 
 
 def sizes_of(instance: Instance) -> list[Size]:
