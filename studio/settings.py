@@ -9,7 +9,6 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from api import settings as api_settings
-from frontend import settings as frontend_settings
 from studio import environment as env
 
 MIB = 1024 * 1024
@@ -106,7 +105,6 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    *frontend_settings.MIDDLEWARE,
 ]
 
 TEMPLATES = [
@@ -118,7 +116,6 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                *frontend_settings.CONTEXT_PROCESSORS,
             ],
         },
     }

@@ -1,4 +1,0 @@
-"""What the pages add to the site's settings."""
-
-CONTEXT_PROCESSORS: list[str] = []
-MIDDLEWARE: list[str] = []
