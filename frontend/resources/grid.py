@@ -18,6 +18,7 @@ from frontend.tables import Column, Filter, Table, table
 from studio.design.fields import Model
 from studio.design.paths import ORDERED
 from studio.design.security import PrioritisedRule
+from studio.projects.pinning import lender_of
 
 _FILTERED = ("direction", "access", "expect")
 # Parts of an address that are about one visit, not about which rows are shown.
@@ -60,13 +61,14 @@ class Grid:
         self.shape = shape(collection)
         self.kind, self.own = KINDS[self.shape], entries(scope.design, collection) or {}
         self.is_tabular = self.shape in TABULAR
+        self.is_editable = scope.is_editable and not lender_of(scope.design, collection)
         self.is_ordered = issubclass(model_of(self.shape), PrioritisedRule) or self.shape.partition("/")[2] in ORDERED
         self.view = request.GET.copy()
         for name in _PASSING:
             self.view.pop(name, None)
         self.edited = request.GET.get("edit", "")
         self.editor = None
-        if scope.is_editable and self.is_tabular and (self.edited in self.own or "add" in request.GET):
+        if self.is_editable and self.is_tabular and (self.edited in self.own or "add" in request.GET):
             path = f"{collection}/{self.edited}" if self.edited in self.own else collection
             self.editor = Editor(request, scope, path, compact=True)
             for field in self.editor.form.fields.values():
@@ -74,7 +76,7 @@ class Grid:
             self.editor.form.fields["name"].widget.attrs["autofocus"] = not self.editor.form.is_bound
 
     def table(self, *more: Column) -> Table:
-        actions = [Column("actions", "", self._actions, style="actions")] if self.scope.is_editable else []
+        actions = [Column("actions", "", self._actions, style="actions")] if self.is_editable else []
         shown = resource_table(self.request, self.scope, self.shape, self._rows(), *more, *actions)
         shown.draw_row = self._draw
         return shown
@@ -105,7 +107,7 @@ class Grid:
 
     def _actions(self, row: Row) -> SafeString:
         path, name = row[0], row_name(row)
-        if not self._is_own(*row):
+        if not self._is_own(*row) or lender_of(self.scope.design, path):
             return SafeString("")
         view = self.view.copy()
         view["edit"] = name

@@ -23,6 +23,7 @@ from studio.design.paths import written_at
 from studio.formats.sheets.writing import rules_as_csv
 from studio.planning.renaming import can_be_renamed
 from studio.projects.access import Action
+from studio.projects.pinning import lender_of
 from studio.reviews.history import Origin, provenance
 
 MOST_LISTED = 12
@@ -122,6 +123,7 @@ def _about(scope: Scope, path: str, found: Model) -> dict[str, Any]:
         "scope": scope,
         "path": path,
         "home": home if key in (entries(scope.design, collection) or {}) else "",
+        "lender": lender_of(scope.design, home),
         "can_be_renamed": can_be_renamed(path),
         "name": steps[-1],
         "kind": KINDS[shape(path)],

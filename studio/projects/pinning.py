@@ -57,6 +57,18 @@ def hub_edits(design: Design, key: str, hub: Design, *, project: str, revision: 
     return dict.fromkeys(sorted(brought - copies.keys())) | copies | {f"pins/{key}": pin}
 
 
+def lender_of(design: Design, path: str) -> str:
+    """The project in which alone this resource can be changed, if it is a pinned copy."""
+    section, _, rest = path.partition("/")
+    key, _, part = rest.partition("/")
+    if section == "rule_sets" and key in design.rule_sets:
+        pin = design.rule_sets[key].pin
+        return pin.project if pin else ""
+    if part.startswith("peerings"):
+        return ""
+    return next((hub.project for hub in design.pins.values() if f"{section}/{key}" in hub.resources), "")
+
+
 def _copy(hub: Design, section: str, name: str) -> dict[str, Any]:
     data = to_data(getattr(hub, section)[name])
     if section == "nsgs" and data.pop("rule_sets", None):

@@ -33,14 +33,18 @@ nsgs:
 PEER = {"vnets/app/peerings/hub": {}, "vnets/hub/peerings/app": {}}
 
 
-@pytest.fixture
-def hub(shop):
+def lending_hub(shop):
     hub = make_cast("Hub", prefix="hub-")
     hub.merge(HUB)
     sharing.publish_rule_set(actor=hub.approver, project=hub.project, name="base")
     for lent in (None, "base"):
         sharing.create_grant(actor=hub.admin, project=hub.project, grantee=shop.slug, rule_set=lent)
     return hub
+
+
+@pytest.fixture
+def hub(shop):
+    return lending_hub(shop)
 
 
 def pin(function, cast, change=None, **what):
