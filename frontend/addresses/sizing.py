@@ -1,5 +1,7 @@
 """How large a workload's subnets must be."""
 
+from contextlib import suppress
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -7,23 +9,29 @@ from frontend.access import errors_on, project_page
 from frontend.editing.workload_form import settings_form
 from frontend.scope import Scope
 from studio.accounts.errors import NotFoundError
+from studio.design import Design, InputError
 from studio.planning.sizing import settings_that_size, size_subnets
 from studio.workloads import describe_profiles
 
 
 @project_page()
 def sizing(request: HttpRequest, scope: Scope) -> HttpResponse:
-    design = scope.design
-    titles = {name: profile["title"] for name, profile in describe_profiles(design).items()}
-    titles |= {name: f"The workload {name}" for name in design.workloads}
-    if (chosen := request.GET.get("profile", next(iter(titles)))) not in titles:
-        raise NotFoundError(f"There is no such profile or workload in {scope.label}.")
-    stored = design.workloads[chosen].settings if chosen in design.workloads else {}
-    settings, sizes = settings_that_size(chosen, design), []
-    is_asked = "asked" in request.GET or not settings
-    form = settings_form(request.GET if is_asked else None, stored, settings=settings)
-    if form.is_valid():
-        with errors_on(form, ("workloads/new", f"workloads/{chosen}")):
-            sizes = size_subnets(chosen, dict.fromkeys(stored) | form.as_data(), design)
-    context = {"scope": scope, "form": form, "sizes": sizes, "titles": titles, "chosen": chosen}
-    return render(request, "addresses/sizing.html", context)
+    titles = {("profile", name): profile["title"] for name, profile in describe_profiles(scope.design).items()}
+    titles |= {("workload", name): f"The workload {name}" for name in scope.design.workloads}
+    kind = "workload" if "workload" in request.GET else "profile"
+    name = request.GET.get(kind, "aks")
+    if (kind, name) not in titles:
+        raise NotFoundError(f"There is no such {kind} in {scope.label}.")
+    # A workload would hide the profile of its own name.
+    design = scope.design if kind == "workload" else Design(profiles=scope.design.profiles)
+    stored = design.workloads[name].settings if kind == "workload" else {}
+    asked = request.GET if "asked" in request.GET else None
+    form, sizes = settings_form(asked, stored, settings=settings_that_size(name, design)), []
+    if not asked:
+        with suppress(InputError):  # The form asks for what is missing.
+            sizes = size_subnets(name, {}, design)
+    elif form.is_valid():
+        with errors_on(form, ("workloads/new", f"workloads/{name}")):
+            sizes = size_subnets(name, dict.fromkeys(stored) | form.as_data(), design)
+    context = {"form": form, "sizes": sizes, "titles": titles, "kind": kind, "name": name, "title": titles[kind, name]}
+    return render(request, "addresses/sizing.html", {"scope": scope, **context})

@@ -9,19 +9,19 @@ from studio.workloads.profile import find_profile
 PAGE = "merged/addresses/sizing/"
 
 
-def ask(reader, profile, **typed):
-    reader.open(f"{PAGE}?profile={profile}")
+def ask(reader, subject, **typed):
+    reader.open(f"{PAGE}?{subject}")
     return reader.open(f"{PAGE}?{urlencode(reader.form_values('Work it out') | typed | {'asked': 1})}")
 
 
 def test_a_cluster_is_sized_from_fields(editor):
-    ask(editor, "aks", max_nodes=100, network_plugin="azure", max_pods=30, pod_subnets="True")
+    ask(editor, "profile=aks", max_nodes=100, network_plugin="azure", max_pods=30, pod_subnets="True")
     assert "/25 Node subnet" in editor.text
     assert "/19 Pod subnet" in editor.text
 
 
 def test_a_cluster_needs_its_node_count_and_what_was_typed_is_kept(editor):
-    assert "give max_nodes" in ask(editor, "aks", max_pods=40).text.lower()
+    assert "give max_nodes" in ask(editor, "profile=aks", max_pods=40).text.lower()
     assert editor.typed("max_pods") == "40"
 
 
@@ -32,11 +32,11 @@ def test_a_service_with_one_size_is_answered_at_once(editor):
 
 def test_a_workload_starts_from_its_own_settings(cast, editor):
     design = template_design("aks")
-    [name] = design.workloads
-    cast.merge(edited(design, {f"workloads/{name}/max_nodes": 20}))
-    assert editor.open(f"{PAGE}?profile={name}").typed("max_nodes") == "20"
-    assert "/27 Node subnet" in ask(editor, name).text
-    assert "/23 Node subnet" in ask(editor, name, max_nodes=300).text
+    cast.merge(edited(design, {"workloads/aks/max_nodes": 20}))
+    assert editor.open(f"{PAGE}?workload=aks").typed("max_nodes") == "20"
+    assert "/27 Node subnet" in editor.text
+    assert "/23 Node subnet" in ask(editor, "workload=aks", max_nodes=300).text
+    assert editor.open(f"{PAGE}?profile=aks").typed("max_nodes") == ""
 
 
 def test_no_number_or_choice_that_changes_a_size_is_left_off_the_form():
