@@ -115,7 +115,9 @@ def test_redis_is_down_at_a_submit_and_comes_back_empty(studio):
     author.call("POST", f"{change}merge/", 200, revision=approved(author, reviewer, change))
     for worker in workers:
         worker.heartbeat.unlink()
-    until(lambda: all(worker.is_ready() for worker in workers))
+    with suppress(AssertionError):
+        until(lambda: all(worker.is_ready() for worker in workers))
+    assert [(worker.process.poll(), worker.said) for worker in workers if not worker.is_ready()] == []
 
 
 def test_a_worker_outlives_a_redis_that_is_read_only_for_a_while(studio):
