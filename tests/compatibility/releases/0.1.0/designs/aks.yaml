@@ -43,7 +43,7 @@ route_tables:
 public_ips:
   pip-firewall: {}
 firewalls:
-  firewall:
+  fw-hub:
     subnet: hub/AzureFirewallSubnet
     ip: 10.0.0.4
     application_rules:

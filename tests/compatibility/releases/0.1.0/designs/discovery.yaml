@@ -74,7 +74,7 @@ route_tables:
 public_ips:
   pip-firewall: {}
 firewalls:
-  firewall:
+  fw-hub:
     subnet: hub/AzureFirewallSubnet
     ip: 10.0.0.4
     network_rules:

@@ -35,7 +35,7 @@ route_tables:
 public_ips:
   pip-firewall: {}
 firewalls:
-  firewall:
+  fw-hub:
     subnet: hub/AzureFirewallSubnet
     ip: 10.0.0.4
     network_rules:

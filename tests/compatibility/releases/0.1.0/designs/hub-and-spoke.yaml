@@ -65,7 +65,7 @@ public_ips:
   pip-firewall: {}
   pip-vpn: {}
 firewalls:
-  firewall:
+  fw-hub:
     subnet: hub/AzureFirewallSubnet
     ip: 10.0.0.4
     network_rules:
