@@ -9,7 +9,15 @@ from studio.checks.registry import also, check
 from studio.checks.reuse import per_nsg
 from studio.checks.special_subnets import roles
 from studio.checks.traffic.examples import example_at, example_in
-from studio.checks.traffic.places import OWN_SIDE, asked_of, is_ours, names, once_for_a_rule_set, possible_traffic
+from studio.checks.traffic.places import (
+    OWN_SIDE,
+    asked_of,
+    is_ours,
+    is_written_in,
+    names,
+    once_for_a_rule_set,
+    possible_traffic,
+)
 from studio.design import resource_at
 from studio.design.addresses import Address
 from studio.design.fields import EVERY, DirectionName, Entry
@@ -114,7 +122,7 @@ def _finding(network: Network, nsg: str, dead: DeadRule[Rule]) -> Finding:
     labels = {f"{taker.name} ({taker.priority})": taker.access for taker in takers}
     places = network.topology.attachments.get(nsg)
     fix = None
-    if rule in network.design.nsgs[nsg].rules:
+    if is_written_in(network.design, nsg, rule):
         is_safe = not dead.is_shadowed and _stays_dead(network, nsg, rule, takers)
         fix = Fix(f"Delete {rule.name}", {dead.path: None}, safe=is_safe)
     return Finding(

@@ -36,6 +36,11 @@ def is_ours(design: Design, nsg: str, rule: Rule) -> bool:
     return not design.nsgs[nsg].existing and not ownership(design).of_rule(nsg, rule)
 
 
+def is_written_in(design: Design, nsg: str, rule: Rule) -> bool:
+    """As against included from a rule set. Names come first, since comparing whole rules is slow."""
+    return any(own.name == rule.name and own == rule for own in design.nsgs[nsg].rules)
+
+
 def match_at(network: Network, rule: Rule, place: Place | None) -> PacketSet:
     return network.filters.match(rule, network.routes(place) if place else None)
 

@@ -13,6 +13,7 @@ from studio.checks.traffic.places import (
     cluster_subnets,
     floating_frontends,
     is_ours,
+    is_written_in,
     match_at,
     names,
     once_for_a_rule_set,
@@ -49,7 +50,7 @@ def _rules_for(network: Network, direction: str, addresses: Spans) -> Iterator[t
 
 
 def _deletion(network: Network, nsg: str, rule: Rule, *, safe: bool = False) -> Fix | None:
-    is_own = rule in network.design.nsgs[nsg].rules
+    is_own = is_written_in(network.design, nsg, rule)
     return Fix(f"Delete {rule.name}", {f"nsgs/{nsg}/rules/{rule.name}": None}, safe) if is_own else None
 
 
