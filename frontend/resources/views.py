@@ -145,6 +145,6 @@ def _origins(scope: Scope, path: str, resource: Model) -> list[tuple[str, Origin
     found = {
         origin.change.pk: (each, origin)
         for each in reversed(paths)
-        for origin in provenance(**scope.who, resource=each)
+        for origin in provenance(**scope.who, resource=each, most=MOST_LISTED)
     }
     return sorted(found.values(), key=lambda each: -(each[1].change.merge_number or 0))[:MOST_LISTED]

@@ -34,7 +34,7 @@ def merge_of(revision: Revision) -> Change | None:
     return Change.objects.filter(head=revision, state=Change.State.MERGED).order_by("-merge_number").first()
 
 
-def provenance(*, actor: Actor, project: Project, resource: str) -> list[Origin]:
+def provenance(*, actor: Actor, project: Project, resource: str, most: int | None = None) -> list[Origin]:
     """The merges that made a rule, or any resource, what it is: the newest first."""
     merged = list_history(actor=actor, project=project)
     path = written_at(design_of(project.head), clean_text(resource, "resource", longest=2000).strip("/"))
@@ -48,7 +48,7 @@ def provenance(*, actor: Actor, project: Project, resource: str) -> list[Origin]
             kinds[edit.change_id] = edit.kind if edit.resource == path else "changed"
         elif edit.resource == holder and _came_or_went_with(edit, path):
             kinds[edit.change_id] = edit.kind
-    return [Origin(change, kinds[change.pk]) for change in merged.filter(pk__in=kinds)]
+    return [Origin(change, kinds[change.pk]) for change in merged.filter(pk__in=kinds)[:most]]
 
 
 def revert_change(*, actor: Actor, change: Change) -> Change:

@@ -126,11 +126,12 @@ def test_a_rule_leads_back_to_its_changes_and_approvers(shop):
     shop.merge({A: allow(1)})
     shop.merge({f"{HTTPS}/ports": 8443, "nsgs/web/rules/AB": allow(2, 310)})
 
-    def story(path):
-        return history.provenance(actor=shop.viewer, project=shop.project, resource=path)
+    def story(path, most=None):
+        return history.provenance(actor=shop.viewer, project=shop.project, resource=path, most=most)
 
     assert [(origin.change.number, origin.kind) for origin in story(HTTPS)] == [(3, "changed"), (1, "added")]
     assert [origin.change.number for origin in story("nsgs/web")] == [3, 2, 1]
+    assert [origin.change.number for origin in story("nsgs/web", most=2)] == [3, 2]
     [origin] = story(A)
     record = origin.change.approval_record
     assert (record["author"], record["approvals"][0]["by"]) == ("editor@example.com", "approver@example.com")
