@@ -241,7 +241,7 @@ def test_a_viewer_learns_what_reaches_a_subnet_and_who_approved_it(visit):
     viewer.page.get_by_label("Filter rules").fill("9100")
     expect(viewer.page.locator("#rows tbody tr")).to_have_count(1)
     viewer.press("Metrics")
-    viewer.sees(re.compile(r"Scrape metrics\s*Written by editor@example.com, approved by second-approver@example.com"))
+    viewer.sees("Scrape metrics Written by editor@example.com, approved by second-approver@example.com")
     viewer.go_to("Matrix")
     viewer.finds_it_accessible()
     assert b"subnet:app/web,subnet:app/data,Any,Any,some" in viewer.download("Download CSV")

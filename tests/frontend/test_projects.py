@@ -144,15 +144,6 @@ def test_files_are_imported_into_an_open_change_which_keeps_what_was_not_read(ca
     assert "Example.Unread/one" in editor.text
 
 
-def test_a_subnet_is_sized_for_a_workload(editor):
-    editor.open("merged/addresses/").follow("Size a subnet")
-    page = editor.url
-    assert "It needs /26" in editor.open(f"{page}?profile=bastion").text
-    assert "It needs" in editor.open(f"{page}?profile=aks&settings=max_nodes: 100").text
-    assert "one setting to a line" in editor.open(f"{page}?profile=aks&settings=[100]").text
-    assert "max_nodes" in editor.open(f"{page}?profile=aks&settings=max_node: 1").text.partition("Such as")[0]
-
-
 def test_what_was_not_compared_with_azure_is_said_on_the_review(cast, editor):
     live = edited(small_design(), {"nsgs/web": {"unknown": "It could not be read"}})
     editor.open("drift/").press("Upload", files=file(dump_json(live).encode()))

@@ -14,6 +14,10 @@ def ask(reader, subject, **typed):
     return reader.open(f"{PAGE}?{urlencode(reader.form_values('Work it out') | typed | {'asked': 1})}")
 
 
+def test_the_address_plan_leads_to_it(editor):
+    assert editor.open("merged/addresses/").follow("Size a subnet").url.endswith(PAGE)
+
+
 def test_a_cluster_is_sized_from_fields(editor):
     ask(editor, "profile=aks", max_nodes=100, network_plugin="azure", max_pods=30, pod_subnets="True")
     assert "/25 Node subnet" in editor.text
