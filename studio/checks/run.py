@@ -75,7 +75,7 @@ def azure_refusals(design: Design) -> list[Finding]:
     """The unwaived errors for which Azure would refuse a deployment. Raises UndecidedError if there may be more."""
     refusing = finders(name for name, check in all_checks().items() if check.refused_by_azure)
     network = Network(design)
-    with collector_paused(), deciding(), sharing():
+    with deciding(), sharing(), collector_paused():
         findings = [finding for finder in refusing for finding in finder.find(design, network)]
     findings, _ = apply_waivers(design, findings, _today())
     return [finding for finding in _distinct(findings) if finding.refused_by_azure and not finding.waived]
