@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from studio.design.fields import Model
-from studio.design.model import Design
+from studio.design.model import Design, ProjectPin
 
 _FIREWALL_RULES = ("dnat_rules", "network_rules", "application_rules")
 
@@ -61,6 +61,12 @@ def written_at(design: Design, path: str) -> str:
                 if name in members(design.rule_sets[rule_set].rules):
                     return f"rule_sets/{rule_set}/rules/{name}"
     return path
+
+
+def hub_pin_of(design: Design, path: str) -> ProjectPin | None:
+    """The pin that brought this resource, or the one that it is part of."""
+    holder = "/".join(path.split("/")[:2])
+    return next((pin for pin in design.pins.values() if holder in pin.resources), None)
 
 
 def appliance_path(design: Design, name: str) -> str | None:

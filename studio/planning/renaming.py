@@ -10,7 +10,7 @@ from studio.design.fields import FrozenDict, Model, Resource
 from studio.design.firewalls import RuleCollection
 from studio.design.goals import Intent, Waiver, Workload
 from studio.design.links import following, relinked
-from studio.design.paths import CHILDREN, SECTIONS, appliance_path, members, written_at
+from studio.design.paths import CHILDREN, SECTIONS, appliance_path, hub_pin_of, members, written_at
 from studio.design.security import Nsg, RuleSet
 from studio.planning.proposal import unused_name
 from studio.workloads.profile import Setting, built_in_names, find_profile
@@ -84,7 +84,7 @@ def _siblings(design: Design, path: str) -> Mapping[str, Any]:
 
 def _refuse_misfit(design: Design, path: str, name: str) -> None:
     new_path, section = renamed_path(design, path, name), path.partition("/")[0]
-    lender = next((pin for pin in design.pins.values() if "/".join(path.split("/")[:2]) in pin.resources), None)
+    lender = hub_pin_of(design, path)
     if not can_be_renamed(path):
         raise InputError.of("has no name of its own", place=path)
     if lender:

@@ -8,7 +8,7 @@ from typing import Any
 from studio.design import Design, InputError, Problem, to_data
 from studio.design.errors import quoted
 from studio.design.expand import expand_addresses
-from studio.design.paths import SECTIONS
+from studio.design.paths import SECTIONS, hub_pin_of
 
 _PLACEMENT = ("region", "subscription", "resource_group")
 _ADDRESS_FIELDS = ("source", "destination", "addresses")
@@ -64,9 +64,8 @@ def lender_of(design: Design, path: str) -> str:
     if section == "rule_sets" and key in design.rule_sets:
         pin = design.rule_sets[key].pin
         return pin.project if pin else ""
-    if part.startswith("peerings"):
-        return ""
-    return next((hub.project for hub in design.pins.values() if f"{section}/{key}" in hub.resources), "")
+    hub = hub_pin_of(design, path)
+    return hub.project if hub and not part.startswith("peerings") else ""
 
 
 def _copy(hub: Design, section: str, name: str) -> dict[str, Any]:
