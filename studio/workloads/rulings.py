@@ -7,10 +7,10 @@ from itertools import count
 from studio.design.fields import DirectionName
 from studio.design.security import Rule
 from studio.engine import Field, Network, PacketSet, Question, packets_of, question_of, space
-from studio.engine.answers.runs import ALL_DOUBTS
 from studio.engine.model.filters import CompiledRule, RuleList
 from studio.engine.model.vocabulary import Outlook
 from studio.engine.sets.examples import SOMEWHERE_PUBLIC, plainest
+from studio.engine.sets.packets import ALL_DOUBTS
 from studio.workloads.controller import controller_nsg, controller_rules
 from studio.workloads.flows import RequiredFlow
 from studio.workloads.instance import Instance

@@ -15,11 +15,12 @@ from studio.design.tags import INTERNET
 from studio.design.wording import listed
 from studio.engine import Field, Network, PacketSet, Question, space, trace
 from studio.engine import nsg_rules as rules_at
-from studio.engine.answers.runs import ALL_DOUBTS, Hidden
+from studio.engine.answers.runs import Hidden
 from studio.engine.azure import PUBLIC
 from studio.engine.model.filters import CompiledRule, RuleList
 from studio.engine.model.topology import Place
 from studio.engine.sets.boxes import addresses_in
+from studio.engine.sets.packets import ALL_DOUBTS
 from studio.engine.sets.spans import common
 
 SERVICES = {22: "SSH", 3389: "RDP", 5985: "WinRM", 5986: "WinRM"}

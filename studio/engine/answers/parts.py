@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 from studio.engine.answers.flows import Flows
 from studio.engine.answers.naming import Namer
 from studio.engine.answers.question import Question, service_text
-from studio.engine.answers.runs import ALL_DOUBTS, NAMELESS_DOUBTS, Run
+from studio.engine.answers.runs import NAMELESS_DOUBTS, Run
 from studio.engine.budget import check_budget, deciding
 from studio.engine.forwarding.start import follow
 from studio.engine.forwarding.walk import OUTSIDE_DESIGN, Outcome, Step, Verdict
 from studio.engine.model.fronts import address_text
 from studio.engine.model.topology import SITE
 from studio.engine.sets.examples import SOMEWHERE_PUBLIC, Sample, pick, plainest
-from studio.engine.sets.packets import DoubtKind, Field, PacketSet, space
+from studio.engine.sets.packets import ALL_DOUBTS, DoubtKind, Field, PacketSet, space
 
 SERVICE_TAG = "service-tag"
 

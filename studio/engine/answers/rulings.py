@@ -5,11 +5,11 @@ from typing import Literal
 
 from studio.design.fields import DirectionName
 from studio.engine.answers.question import Question
-from studio.engine.answers.runs import ALL_DOUBTS, Hidden
+from studio.engine.answers.runs import Hidden
 from studio.engine.budget import deciding
 from studio.engine.model.filters import RuleList
 from studio.engine.network import Network
-from studio.engine.sets.packets import Field, PacketSet, space
+from studio.engine.sets.packets import ALL_DOUBTS, Field, PacketSet, space
 
 
 @dataclass(frozen=True)

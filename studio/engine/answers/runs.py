@@ -17,13 +17,12 @@ from studio.engine.model.layers import Layers
 from studio.engine.model.topology import SITE
 from studio.engine.network import Network
 from studio.engine.sets.examples import Sample
-from studio.engine.sets.packets import DoubtKind, Field, PacketSet, space
+from studio.engine.sets.packets import ALL_DOUBTS, DoubtKind, Field, PacketSet, space
 from studio.engine.sets.spans import common, merged
 
 SUCCESSES: frozenset[Verdict] = frozenset({"allowed", "unknown"})
 EVERYTHING: frozenset[Verdict] = SUCCESSES | {"denied", "dropped"}
 Hidden = tuple[Field | DoubtKind, ...]
-ALL_DOUBTS: Hidden = ("tag", "unread", "choice")
 NAMELESS_DOUBTS: Hidden = ("unread", "choice")
 
 

@@ -5,11 +5,10 @@ from typing import get_args
 
 from studio.design.compare import ResourceChange
 from studio.design.fields import DirectionName
-from studio.engine.answers.runs import ALL_DOUBTS
 from studio.engine.model.filters import application_gateway_subnets
 from studio.engine.model.topology import Place
 from studio.engine.network import Network
-from studio.engine.sets.packets import Field, PacketSet, space
+from studio.engine.sets.packets import ALL_DOUBTS, Field, PacketSet, space
 from studio.engine.sets.spans import merged
 from studio.engine.sets.views import View
 

@@ -11,7 +11,7 @@ from studio.design.tags import PLATFORM_LKM
 from studio.engine.answers.ends import ends_of
 from studio.engine.answers.parts import SERVICE_TAG
 from studio.engine.answers.question import Question
-from studio.engine.answers.runs import ALL_DOUBTS, EVERYTHING, Run
+from studio.engine.answers.runs import EVERYTHING, Run
 from studio.engine.azure import PLATFORM_TAGS, PROBE_ADDRESSES
 from studio.engine.budget import deciding
 from studio.engine.forwarding.delivery import receive
@@ -22,7 +22,7 @@ from studio.engine.model.topology import Place
 from studio.engine.network import Network
 from studio.engine.sets.boxes import ANY_HOST
 from studio.engine.sets.examples import SOMEWHERE_PUBLIC, Sample
-from studio.engine.sets.packets import WITH_PORTS, DoubtKind, Field, PacketSet, space
+from studio.engine.sets.packets import ALL_DOUBTS, WITH_PORTS, DoubtKind, Field, PacketSet, space
 from studio.engine.sets.spans import covers
 
 HOST_NAME = "host-name"

@@ -49,6 +49,7 @@ class Field(Enum):
 
 FIRST_DOUBT = Field.HOST.first + Field.HOST.width
 DoubtKind = Literal["tag", "unread", "choice"]
+ALL_DOUBTS: tuple[DoubtKind, ...] = get_args(DoubtKind)
 
 
 class Doubt(NamedTuple):
@@ -172,7 +173,7 @@ class Space:
 
     def all_but(self, *shown: Field) -> PacketSet:
         """Hides every doubt, and the other fields."""
-        return self.hidden(*(field for field in Field if field not in shown), *get_args(DoubtKind))
+        return self.hidden(*(field for field in Field if field not in shown), *ALL_DOUBTS)
 
     def _hidden_bits(self, parts: tuple[Field | DoubtKind, ...], doubts: int) -> PacketSet:
         levels = [level for f in parts if isinstance(f, Field) for level in range(f.first, f.first + f.width)]

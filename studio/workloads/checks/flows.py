@@ -9,7 +9,7 @@ from studio.checks.finding import Finding, Severity
 from studio.checks.registry import also, check
 from studio.design.wording import listed
 from studio.engine import Network, PacketSet, space
-from studio.engine.answers.runs import ALL_DOUBTS
+from studio.engine.sets.packets import ALL_DOUBTS
 from studio.workloads import has_workloads
 from studio.workloads.checks.preconditions import PROFILES
 from studio.workloads.flows import flows_of
